@@ -1,0 +1,51 @@
+"""Relation labels: their coarse classes, and the descriptions that their embeddings come from."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from lmgc_hf.errors import FormatError
+from lmgc_hf.trees import SAME_UNIT
+
+GUM_CLASSES = frozenset(
+    {
+        *("adversative", "attribution", "causal", "context", "contingency", "elaboration", "evaluation"),
+        *("explanation", "joint", "mode", "organization", "purpose", "restatement", "topic"),
+    }
+)
+
+
+def coarse_labels(labels: Iterable[str]) -> dict[str, str]:
+    """Each label's class. Only GUM's inventory has two levels; in any other a label is its own class."""
+    classes = {label: label if label == SAME_UNIT else label.partition("-")[0] for label in labels}
+    two_levels = all("-" in label and classes[label] in {*GUM_CLASSES, SAME_UNIT} for label in classes)
+    return classes if two_levels else {label: label for label in classes}
+
+
+def read_descriptions(path: str | os.PathLike[str] | None = None) -> dict[str, str]:
+    """The package's label descriptions, with those of the JSON file at ``path`` laid over them."""
+    descriptions = _read_description_file(Path(__file__).with_name("label_descriptions.json"))
+    return descriptions if path is None else descriptions | _read_description_file(Path(path))
+
+
+def describe(label: str, descriptions: Mapping[str, str]) -> str:
+    """A label without a description is described by its own name."""
+    return descriptions.get(label.lower(), label.replace("-", " ").replace("_", " "))
+
+
+def _read_description_file(path: Path) -> dict[str, str]:
+    try:
+        descriptions = json.loads(path.read_bytes())
+    except json.JSONDecodeError as error:
+        raise FormatError(path, error.lineno, f"not JSON: {error.msg}") from None
+    except UnicodeDecodeError:
+        raise FormatError(path, None, "not UTF-8 or UTF-16; save it as UTF-8") from None
+    if not isinstance(descriptions, dict):
+        raise FormatError(path, 1, 'expected one object, such as {"cause": "why something happened"}')
+    for label, description in descriptions.items():
+        if not isinstance(description, str) or not description.strip():
+            raise FormatError(path, None, f"the description of {label!r} must be some text")
+    return {label.lower(): description for label, description in descriptions.items()}
