@@ -1,0 +1,1 @@
+"""Readers and writers of RST and segmentation files. ``lmgc_hf.Document`` is their public face."""
