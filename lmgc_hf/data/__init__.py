@@ -1,0 +1,1 @@
+"""Corpora, candidate files and batches for training and evaluation. Inference never imports this."""

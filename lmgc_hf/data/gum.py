@@ -1,0 +1,167 @@
+"""Reads a checkout of the GUM corpus: sentences from ``dep/``, trees from ``rst/lisp_binary/``."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lmgc_hf.analyses import Span
+from lmgc_hf.data.rows import Corpus, CorpusSentence, document_rows
+from lmgc_hf.errors import FormatError
+from lmgc_hf.formats.dis import parse_dis
+from lmgc_hf.text_files import read_text, split_lines
+from lmgc_hf.trees import Tree, binarize
+
+_SPLIT_NAMES = {"train": "train", "dev": "validation", "test": "test"}
+_STARTS_EDU = re.compile(r"(?:^|\|)Discourse=")
+
+
+def is_gum(folder: Path) -> bool:
+    return (folder / "rst" / "lisp_binary").is_dir() or any((folder / "dep").glob("GUM_*.conllu"))
+
+
+def read_gum(folder: Path) -> Corpus:
+    for part in ("splits.md", "dep", "rst/lisp_binary"):
+        if not (folder / part).exists():
+            raise FormatError(folder / part, None, "missing; GUM needs splits.md, dep/ and rst/lisp_binary/")
+    corpus = Corpus("GUM")
+    listed = _read_splits(folder / "splits.md")
+    blanked = []
+    for name, split in sorted(listed.items()):
+        if split not in _SPLIT_NAMES:
+            continue
+        paths = folder / "dep" / f"{name}.conllu", folder / "rst" / "lisp_binary" / f"{name}.dis"
+        for path in paths:
+            if not path.is_file():
+                raise FormatError(path, None, f"missing, although splits.md lists {name} under {split}")
+        blocks = list(_read_blocks(paths[0]))
+        if blocks and not any(block.text.strip("_ ") for block in blocks):
+            blanked.append(name)
+            continue
+        sentences = _sentences(blocks, paths[0], corpus.notes)
+        genre = name.split("_")[1] if name.count("_") > 1 else ""
+        tree = _read_tree(paths[1], sentences)
+        corpus.splits[_SPLIT_NAMES[split]] += document_rows(name, genre, sentences, tree)
+
+    present = {path.stem for path in (folder / "dep").glob("[!.]*.conllu")}
+    held_out = [name for name in present & listed.keys() if listed[name] not in _SPLIT_NAMES]
+    for names, reason in (
+        (blanked, "their text is underscores, as in GUM's Reddit files until its get_text.py is run"),
+        (held_out, "splits.md holds them out of train, dev and test, as it does GENTLE"),
+        (present - listed.keys(), "splits.md does not list them"),
+    ):
+        if names:
+            corpus.notes.append(f"Skipped {len(names)} document(s), such as {min(names)}: {reason}.")
+    return corpus
+
+
+def _read_splits(path: Path) -> dict[str, str]:
+    splits: dict[str, str] = {}
+    heading = None
+    for number, line in enumerate(split_lines(read_text(path)), 1):
+        if match := re.fullmatch(r"##\s+(\S+)", line.strip()):
+            heading = match[1].lower()
+        elif heading and (match := re.fullmatch(r"[*-]\s+([\w-]+)", line.strip())):
+            if splits.setdefault(match[1], heading) != heading:
+                raise FormatError(path, number, f"{match[1]} is under both {splits[match[1]]} and {heading}")
+    if not splits:
+        raise FormatError(path, None, "lists no documents; expected '## train' and then '* GUM_...' lines")
+    return splits
+
+
+@dataclass
+class _Block:
+    """The lines of one CoNLL-U sentence. A token is its line number and its ten columns."""
+
+    text: str = ""
+    starts_paragraph: bool = False
+    tokens: list[tuple[int, list[str]]] = field(default_factory=list)
+
+
+def _read_blocks(path: Path) -> Iterator[_Block]:
+    block = _Block()
+    for number, line in enumerate([*split_lines(read_text(path)), ""], 1):
+        if not line.strip():
+            if block.tokens and not block.text:
+                raise FormatError(path, block.tokens[0][0], "this sentence has no '# text =' line")
+            if block.tokens:
+                yield block
+                block = _Block()
+        elif line.startswith("#"):
+            key, _, value = line[1:].partition("=")
+            if key.strip() == "text":
+                block.text = value.strip()
+            block.starts_paragraph |= key.split()[:1] == ["newpar"]
+        else:
+            columns = line.rstrip().split("\t")
+            if len(columns) != 10:
+                raise FormatError(path, number, f"expected 10 columns between tabs, found {len(columns)}")
+            if "." not in columns[0]:  # 8.1 is an elided word, which the text lacks.
+                block.tokens.append((number, columns))
+
+
+def _align(block: _Block, path: Path) -> tuple[list[Span], list[int]]:
+    """The range of each token in the sentence's text, and the offsets at which EDUs start."""
+    words: list[Span] = []
+    edu_starts: list[int] = []
+    position = index = 0
+    while index < len(block.tokens):
+        number, columns = block.tokens[index]
+        parts = [columns]
+        if multiword := re.fullmatch(r"(\d+)-(\d+)", columns[0]):
+            count = max(int(multiword[2]) - int(multiword[1]) + 1, 0)
+            parts = [part for _, part in block.tokens[index + 1 : index + 1 + count]]
+            index += count
+        index += 1
+        position = _skip_spaces(block.text, position)
+        if not columns[1].strip() or not block.text.startswith(columns[1], position):
+            found = block.text[position : position + 20]
+            raise FormatError(path, number, f"the token is {columns[1]!r}, but '# text' goes on {found!r}")
+        pieces = [(part[1], bool(_STARTS_EDU.search(part[9]))) for part in parts]
+        if "".join(form for form, _ in pieces) != columns[1]:  # Words that are not spelled as in the text.
+            pieces = [(columns[1], any(starts_edu for _, starts_edu in pieces))]
+        for form, starts_edu in pieces:
+            if starts_edu:
+                edu_starts.append(position)
+            words.append((position, position + len(form)))
+            position += len(form)
+    if rest := block.text[position:].strip():
+        raise FormatError(path, block.tokens[-1][0], f"the tokens end before {rest[:20]!r} in '# text'")
+    return words, edu_starts
+
+
+def _skip_spaces(text: str, position: int) -> int:
+    while text[position : position + 1].isspace():
+        position += 1
+    return position
+
+
+def _sentences(blocks: list[_Block], path: Path, notes: list[str]) -> list[CorpusSentence]:
+    sentences: list[CorpusSentence] = []
+    for block in blocks:
+        words, edu_starts = _align(block, path)
+        text, starts_paragraph = block.text, block.starts_paragraph
+        if edu_starts[:1] != [0]:
+            if not sentences:
+                raise FormatError(path, block.tokens[0][0], "the first token has no 'Discourse=' annotation")
+            notes.append(f"{path.name}:{block.tokens[0][0]}: joined two sentences that share an EDU.")
+            previous = sentences.pop()
+            shift = len(previous.text) + 1
+            text, starts_paragraph = f"{previous.text} {text}", previous.starts_paragraph
+            words = [*previous.words, *((start + shift, end + shift) for start, end in words)]
+            edu_starts = [start for start, _ in previous.edus] + [start + shift for start in edu_starts]
+        ends = [len(text[:start].rstrip()) for start in [*edu_starts[1:], len(text)]]
+        sentences.append(
+            CorpusSentence(text, list(zip(edu_starts, ends, strict=True)), words, starts_paragraph)
+        )
+    return sentences
+
+
+def _read_tree(path: Path, sentences: list[CorpusSentence]) -> Tree:
+    leaves, roots = parse_dis(read_text(path), str(path))
+    edus = [sentence.text[start:end] for sentence in sentences for start, end in sentence.edus]
+    if len(leaves) != len(edus):
+        raise FormatError(path, None, f"has {len(leaves)} EDUs, but dep/{path.stem}.conllu has {len(edus)}")
+    return tuple(relation for root in roots for relation in binarize(root))
