@@ -15,6 +15,7 @@ from lmgc_hf.text_files import read_text, split_lines
 from lmgc_hf.trees import Tree, binarize
 
 _SPLIT_NAMES = {"train": "train", "dev": "validation", "test": "test"}
+_LETTER = re.compile(r"[^\W_]")
 _STARTS_EDU = re.compile(r"(?:^|\|)Discourse=")
 
 
@@ -48,7 +49,7 @@ def read_gum(folder: Path) -> Corpus:
     present = {path.stem for path in (folder / "dep").glob("[!.]*.conllu")}
     held_out = [name for name in present & listed.keys() if listed[name] not in _SPLIT_NAMES]
     for names, reason in (
-        (blanked, "their text is underscores, as in GUM's Reddit files until its get_text.py is run"),
+        (blanked, "their text is underscores, as in GUM's Reddit files"),
         (held_out, "splits.md holds them out of train, dev and test, as it does GENTLE"),
         (present - listed.keys(), "splits.md does not list them"),
     ):
@@ -63,9 +64,9 @@ def _read_splits(path: Path) -> dict[str, str]:
     for number, line in enumerate(split_lines(read_text(path)), 1):
         if match := re.fullmatch(r"##\s+(\S+)", line.strip()):
             heading = match[1].lower()
-        elif heading and (match := re.fullmatch(r"[*-]\s+([\w-]+)", line.strip())):
-            if splits.setdefault(match[1], heading) != heading:
-                raise FormatError(path, number, f"{match[1]} is under both {splits[match[1]]} and {heading}")
+        item = re.fullmatch(r"[*-]\s+([\w-]+)", line.strip())
+        if heading and item and splits.setdefault(item[1], heading) != heading:
+            raise FormatError(path, number, f"{item[1]} is under both {splits[item[1]]} and {heading}")
     if not splits:
         raise FormatError(path, None, "lists no documents; expected '## train' and then '* GUM_...' lines")
     return splits
@@ -164,4 +165,8 @@ def _read_tree(path: Path, sentences: list[CorpusSentence]) -> Tree:
     edus = [sentence.text[start:end] for sentence in sentences for start, end in sentence.edus]
     if len(leaves) != len(edus):
         raise FormatError(path, None, f"has {len(leaves)} EDUs, but dep/{path.stem}.conllu has {len(edus)}")
+    for number, (leaf, edu) in enumerate(zip(leaves, edus, strict=True), 1):
+        # Reddit's text may have been restored in dep/ alone.
+        if _LETTER.findall(leaf) not in ([], _LETTER.findall(edu)):
+            raise FormatError(path, None, f"EDU {number} is {leaf!r}, but {edu!r} in dep/{path.stem}.conllu")
     return tuple(relation for root in roots for relation in binarize(root))

@@ -11,7 +11,7 @@ from lmgc_hf.words import split_words
 
 
 def sentence_from_records(text: Any, edus: Any, relations: Any = None, words: Any = None) -> Sentence:
-    """Raises a ValueError that gives the cause. Without ``words``, the text is split as the pipeline would."""
+    """Raises a ValueError that gives the cause. Without ``words``, ``split_words`` finds them."""
     if not isinstance(text, str) or not text.strip():
         raise ValueError(f"'text' must be the text of a sentence, not {text!r}")
     edu_spans = read_spans(edus, "edus", text)

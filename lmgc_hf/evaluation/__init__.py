@@ -1,0 +1,1 @@
+"""Runs models over a corpus, scores them and writes reports. Inference never imports this."""

@@ -1,0 +1,10 @@
+import functools
+
+import pytest
+
+from lmgc_hf.data.corpus import load_corpus
+
+
+@pytest.fixture
+def load(tmp_path_factory):
+    return functools.partial(load_corpus, cache_dir=tmp_path_factory.getbasetemp() / "arrow")
