@@ -54,15 +54,18 @@ def split_sentences(text: str) -> list[Span]:
     return sentences
 
 
+def has_blank_line(gap: str) -> bool:
+    """Whether a run of space ends a paragraph."""
+    return gap != " " and ("\u2029" in gap or len(_LINE_END.findall(gap)) > 1)
+
+
 def _paragraphs(text: str) -> Iterator[list[Span]]:
     """The runs of visible characters in each paragraph."""
     chunks: list[Span] = []
     for chunk in _CHUNK.finditer(text):
-        if chunks:
-            gap = text[chunks[-1][1] : chunk.start()]
-            if gap != " " and ("\u2029" in gap or len(_LINE_END.findall(gap)) > 1):
-                yield chunks
-                chunks = []
+        if chunks and has_blank_line(text[chunks[-1][1] : chunk.start()]):
+            yield chunks
+            chunks = []
         chunks.append(chunk.span())
     if chunks:
         yield chunks

@@ -9,6 +9,7 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -34,6 +35,29 @@ def read_text(path: StrPath) -> str:
     """The file's text, with its line ends as they are."""
     with open(path, "rb") as file:
         return decode_text(read_bytes(file, path), path)
+
+
+def read_lines(file: BufferedReader, source: StrPath) -> Iterator[str]:
+    """The lines of a file of any size, without their ends, decoded as ``decode_text`` would."""
+    encoding = detect_encoding(file.peek(4096))
+    is_wide = encoding.startswith(("UTF-16", "UTF-32"))
+    # Latin-1 passes bytes through unchanged, so that each line can be judged once it has been read.
+    lines = TextIOWrapper(file, encoding if is_wide else "latin-1")
+    number = 0
+    try:
+        while line := lines.readline(MAX_FILE_BYTES):
+            number += 1
+            if len(line) == MAX_FILE_BYTES:
+                raise FormatError(source, number, f"longer than the limit of {MAX_FILE_BYTES:,} bytes")
+            line = line.removesuffix("\n")
+            yield line.removeprefix("\ufeff") if is_wide else decode_text(line.encode("latin-1"), source)
+    except UnicodeDecodeError:
+        raise FormatError(source, None, f"not valid {encoding}; save the file as UTF-8") from None
+    except FormatError as error:
+        raise FormatError(source, number, error.cause) from None
+    finally:
+        if not file.closed:
+            lines.detach()
 
 
 def read_bytes(file: BinaryIO, source: StrPath) -> bytes:

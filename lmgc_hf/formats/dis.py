@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from lmgc_hf.document_data import DocumentData
 from lmgc_hf.errors import FormatError
+from lmgc_hf.formats.losses import printable, printable_edus, warn_loss
 from lmgc_hf.text_files import StrPath, split_lines
 from lmgc_hf.trees import SPAN, Node
 
@@ -23,6 +25,9 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _ROLES = {"Root": None, "Nucleus": "N", "Satellite": "S"}
+_ROLE_NAMES = {role: name for name, role in _ROLES.items()}
+# Indenting without end would make the size of a deep tree's file quadratic.
+_MAX_INDENT = 60
 
 
 @dataclass
@@ -104,3 +109,35 @@ def _label_all_nuclei(node: Node) -> None:
     for nucleus in nuclei:
         if nucleus.label == SPAN:
             nucleus.label = label
+
+
+def format_dis(document: DocumentData) -> str:
+    """One Root a tree, each numbered from 1, so that each is a whole .dis tree for other tools."""
+    printed = printable_edus(document)
+    texts = [re.sub(r"<P>$", "<P >", text.replace("_!", "_ !")) for text in printed]
+    if texts != printed:
+        warn_loss(document, "dis has no escapes, so a space was put inside '_!' or a final '<P>'")
+    if any("(" in node.label or ")" in node.label for node in document.nodes() if node.label):
+        warn_loss(document, "dis has no escapes, so round brackets in labels became square ones")
+    lines = []
+    for root in document.roots:
+        open_ends: list[int] = []
+        for node in root.walk():
+            first, last = node.start - root.start + 1, node.end - root.start
+            extent = f"(span {first} {last})" if node.children else f"(leaf {first})"
+            line = f"{_indent(len(open_ends))}( {_ROLE_NAMES[node.role]} {extent}"
+            if node.label:
+                line += f" (rel2par {printable(node.label).replace('(', '[').replace(')', ']')})"
+            if node.children:
+                lines.append(line)
+                open_ends.append(node.end)
+                continue
+            lines.append(f"{line} (text _!{texts[node.start]}_!) )")
+            while open_ends and open_ends[-1] == node.end:
+                open_ends.pop()
+                lines.append(f"{_indent(len(open_ends))})")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _indent(depth: int) -> str:
+    return "  " * min(depth, _MAX_INDENT)
