@@ -12,6 +12,7 @@ from lmgc_hf.errors import FormatError
 from lmgc_hf.excerpts import Chunk, chunks, nuclei
 from lmgc_hf.formats.records import from_record, to_record
 from lmgc_hf.formats.registry import READABLE, files_under, read_documents, render, suffix_format
+from lmgc_hf.pictures.pages import notebook_html
 from lmgc_hf.text_files import StrPath, write_atomically
 
 
@@ -99,3 +100,6 @@ class Document(DocumentData):
 
     def __str__(self) -> str:
         return self.to_string("tree").removesuffix("\n")
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self)

@@ -10,7 +10,7 @@ from lmgc_hf.analyses import Span
 from lmgc_hf.document_data import DocumentData, TokenRows, edus_at, leaves
 from lmgc_hf.edu_groups import group_edus
 from lmgc_hf.errors import FormatError
-from lmgc_hf.formats.losses import printable, printable_edus, warn_if_trees, warn_loss
+from lmgc_hf.printable import printable, printable_edus, warn_if_trees, warn_loss
 from lmgc_hf.text_files import StrPath
 from lmgc_hf.words import split_words
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lmgc_hf.document_data import EDU, DocumentData, leaves, one_line
-from lmgc_hf.formats.losses import printable_edus, warn_if_trees
+from lmgc_hf.printable import printable_edus, warn_if_trees
 from lmgc_hf.text_files import split_lines
 
 

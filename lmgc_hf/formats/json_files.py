@@ -10,8 +10,8 @@ from typing import Any
 
 from lmgc_hf.document_data import DocumentData
 from lmgc_hf.errors import FormatError
-from lmgc_hf.formats.losses import warn_loss
 from lmgc_hf.formats.records import from_record, to_record
+from lmgc_hf.printable import warn_loss
 from lmgc_hf.text_files import StrPath, decode_text, read_bytes, read_lines, split_lines
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")

@@ -15,12 +15,13 @@ from lmgc_hf.formats.dis import format_dis, parse_dis
 from lmgc_hf.formats.disrpt import format_disrpt, read_disrpt, warn_if_columns
 from lmgc_hf.formats.edu_lines import format_edu_lines, read_edu_lines
 from lmgc_hf.formats.json_files import document_at, format_json, json_lines_records, json_records
-from lmgc_hf.formats.losses import warn_loss
 from lmgc_hf.formats.rs3_reader import read_rs3
 from lmgc_hf.formats.rs3_writer import format_rs3
 from lmgc_hf.formats.rsd import format_rsd, read_rsd
 from lmgc_hf.formats.terminal import format_tree
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
+from lmgc_hf.pictures.pages import format_html, format_svg
+from lmgc_hf.printable import warn_loss
 from lmgc_hf.text_files import StrPath, decode_text, read_bytes, read_lines
 
 
@@ -42,6 +43,8 @@ WRITERS = {
     "edus": Writer(format_edu_lines, holds_many=True, holds_trees=False),
     "conllu": Writer(partial(format_disrpt, format_name="conllu"), holds_many=True, holds_trees=False),
     "tok": Writer(partial(format_disrpt, format_name="tok"), holds_many=True, holds_trees=False),
+    "svg": Writer(format_svg, is_view=True),
+    "html": Writer(format_html, is_view=True),
 }
 READABLE = ("json", "jsonl", "rs3", "rs4", "dis", "rsd", "edus", "conllu", "tok")
 

@@ -10,7 +10,7 @@ from xml.sax.saxutils import escape
 
 from lmgc_hf.document_data import DocumentData
 from lmgc_hf.formats.inventories import full_inventory
-from lmgc_hf.formats.losses import printable, printable_edus, warn_loss
+from lmgc_hf.printable import printable, printable_edus, warn_loss
 from lmgc_hf.trees import SPAN, Node
 
 

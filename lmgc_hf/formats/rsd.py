@@ -12,7 +12,7 @@ from itertools import groupby, pairwise
 
 from lmgc_hf.document_data import DocumentData, from_edu_texts
 from lmgc_hf.errors import FormatError
-from lmgc_hf.formats.losses import printable, printable_edus, warn_loss
+from lmgc_hf.printable import printable, printable_edus, warn_loss
 from lmgc_hf.text_files import StrPath, split_lines
 from lmgc_hf.trees import SPAN, Node
 

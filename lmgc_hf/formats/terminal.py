@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from lmgc_hf.document_data import DocumentData
-from lmgc_hf.formats.losses import printable, printable_edus
+from lmgc_hf.printable import printable, printable_edus
 from lmgc_hf.trees import SPAN, Node
 
 # Levels beyond this many characters are not indented further, or output would be quadratic in depth.

@@ -1,4 +1,4 @@
-"""Saying so when a file cannot hold all of a document."""
+"""Text that every format can hold, and warnings when a format cannot hold all of a document."""
 
 from __future__ import annotations
 

@@ -1,0 +1,1 @@
+"""The ``lmgc`` command. Each subcommand is a module with ``HELP``, ``add_arguments`` and ``run``."""

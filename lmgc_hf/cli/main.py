@@ -1,0 +1,50 @@
+"""The entry point of ``lmgc``: picks the subcommand and turns errors into one line."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from lmgc_hf import __version__
+from lmgc_hf.cli import convert, parse
+from lmgc_hf.cli.messages import describe, say
+
+COMMANDS = {"parse": parse, "convert": convert}
+_TRAIN_EXTRA = {"accelerate", "datasets", "evaluate", "matplotlib", "peft", "sklearn", "yaml"}
+# What a shell reports for a process ended by SIGINT or SIGPIPE.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="lmgc", description="Sentence-level RST discourse parsing.")
+    parser.add_argument("--version", action="version", version=f"lmgc {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, module in COMMANDS.items():
+        module.add_arguments(commands.add_parser(name, help=module.HELP, description=module.HELP))
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            status = COMMANDS[args.command].run(args)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in _TRAIN_EXTRA:
+            raise
+        say(f"error: `lmgc {args.command}` needs {error.name}; run: pip install 'lmgc-hf[train]'")
+    except (ValueError, OSError) as error:
+        say(f"error: {describe(error)}")
+    return 1

@@ -1,0 +1,30 @@
+"""One-line messages on stderr, which leave a progress bar intact."""
+
+from __future__ import annotations
+
+import sys
+
+from tqdm import tqdm
+
+from lmgc_hf.printable import printable
+
+
+def say(message: object) -> None:
+    tqdm.write(f"lmgc: {printable(str(message))}", file=sys.stderr)
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename2 or error.filename}: {error.strerror}"
+    return str(error)
+
+
+class Failures:
+    """Names each bad input as it is met, so that the rest can still be done."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def add(self, error: Exception, place: str | None = None) -> None:
+        self.count += 1
+        say(f"error: {place}: {describe(error)}" if place else f"error: {describe(error)}")

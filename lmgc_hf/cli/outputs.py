@@ -1,0 +1,159 @@
+"""Where results go: standard output, one file, or a folder with a file a document."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+from tqdm import tqdm
+
+from lmgc_hf.cli.inputs import Item, Source
+from lmgc_hf.cli.messages import Failures, say
+from lmgc_hf.document_data import DocumentData
+from lmgc_hf.formats.registry import WRITERS, render, suffix_format
+from lmgc_hf.printable import printable
+from lmgc_hf.text_files import open_atomically, write_atomically
+
+Results = Iterable[tuple[Item, DocumentData]]
+
+
+def add_output_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--to",
+        choices=list(WRITERS),
+        metavar="FORMAT",
+        help=f"{', '.join(WRITERS)} (default: by the suffix of --output, else tree)",
+    )
+    parser.add_argument(
+        "-o", "--output", metavar="PATH", help="a file or a folder (default: standard output)"
+    )
+    parser.add_argument("--skip-existing", action="store_true", help="leave out what --output already has")
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress bar")
+
+
+class Destination:
+    def __init__(self, args: argparse.Namespace, failures: Failures) -> None:
+        self.path = None if args.output in (None, "-") else Path(args.output)
+        self.is_folder = self.path is not None and _means_folder(args.output, args.inputs)
+        self.skip_existing: bool = args.skip_existing
+        self.quiet: bool = args.quiet
+        self.failures = failures
+        self.format: str = args.to or (suffix_format(self.path) if self.path else "tree")
+        if not args.to and (self.is_folder or self.format not in WRITERS):
+            raise ValueError(f"say what to write to {self.path} with --to: {', '.join(WRITERS)}")
+        if self.skip_existing and not self.path:
+            raise ValueError("--skip-existing needs --output")
+        self._inputs: set[Path] = set()
+
+    def is_result(self, file: Path, input_folder: Path) -> bool:
+        """Whether an earlier run of this command would have put the file into the input folder."""
+        if self.path is None:
+            return False
+        output, folder = self.path.resolve(), input_folder.resolve()
+        if output == folder:
+            return suffix_format(file) == self.format
+        return output.is_relative_to(folder) and file.resolve().is_relative_to(output)
+
+    def deliver(
+        self, sources: Sequence[Source], items: Iterable[Item], process: Callable[[Iterable[Item]], Results]
+    ) -> int:
+        """Process the items that are still to do, write the results, and return the exit code."""
+        self._inputs = {source.path.resolve() for source in sources}
+        streams = any(
+            suffix_format(source.path) in ("json", "jsonl", "conllu", "tok", "") for source in sources
+        )
+        total = None if streams or self.skip_existing else len(sources) or None
+        if self.path and self.is_folder:
+            self.path.mkdir(parents=True, exist_ok=True)
+            for item, text in self._rendered(process(self._unfinished(items)), total):
+                try:
+                    write_atomically(self._target(item), text)
+                except OSError as error:
+                    self.failures.add(error, item.place)
+        elif self.path and self.skip_existing and self.path.exists():
+            say(f"skipped {self.path}, which exists")
+        else:
+            if len(sources) > 1 and not WRITERS[self.format].holds_many:
+                raise self._too_many()
+            if self.path:
+                self._check_not_input(self.path)
+            self._write_together(self._joined(self._rendered(process(items), total), len(sources) > 1))
+        return 1 if self.failures.count else 0
+
+    def _target(self, item: Item) -> Path:
+        return Path(self.path or "", f"{item.name}.{self.format}")
+
+    def _unfinished(self, items: Iterable[Item]) -> Iterator[Item]:
+        taken: set[str] = set()
+        skipped = 0
+        for item in items:
+            target = self._target(item)
+            try:
+                if item.name in taken:
+                    raise ValueError(f"an earlier document is also written to {target}; rename one")
+                taken.add(item.name)
+                self._check_not_input(target)
+            except ValueError as error:
+                self.failures.add(error, item.place)
+                continue
+            if self.skip_existing and os.path.exists(target):
+                skipped += 1
+            else:
+                yield item
+        if skipped:
+            say(f"skipped {skipped} already in {self.path}")
+
+    def _check_not_input(self, target: Path) -> None:
+        if target.resolve() in self._inputs:
+            raise ValueError(f"the output would replace the input {target}; choose another --output")
+
+    def _rendered(self, results: Results, total: int | None) -> Iterator[tuple[Item, str]]:
+        # Results that scroll past are their own progress report.
+        hidden = self.quiet or not sys.stderr.isatty() or (self.path is None and sys.stdout.isatty())
+        for item, document in tqdm(results, total=total, unit=" documents", disable=hidden, leave=False):
+            try:
+                yield item, render(document, self.format)
+            except ValueError as error:
+                self.failures.add(error, item.place)
+
+    def _joined(self, rendered: Iterable[tuple[Item, str]], many_sources: bool) -> Iterator[str]:
+        if not WRITERS[self.format].holds_many:
+            texts = iter(rendered)
+            first = next(texts, None)
+            if next(texts, None):
+                raise self._too_many()
+            rendered = [first] if first else []
+        for index, (item, text) in enumerate(rendered):
+            if self.format == "tree" and (many_sources or "/" in item.name):
+                text = f"# {printable(item.name)}\n{text}"
+            yield f"\n{text}" if index and self.format in ("tree", "edus") else text
+
+    def _write_together(self, texts: Iterator[str]) -> None:
+        if self.path is None:
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(encoding="utf-8")
+            for text in texts:
+                print(text, end="", flush=True)
+            return
+        first = next(texts, "")
+        if first or not self.failures.count:  # A run with no result leaves an earlier file alone.
+            with open_atomically(self.path) as file:
+                file.writelines(chain([first], texts))
+
+    def _too_many(self) -> ValueError:
+        return ValueError(f"the {self.format} format holds one document; give a folder: --output FOLDER/")
+
+
+def _means_folder(output: str, inputs: Sequence[str]) -> bool:
+    path = Path(output)
+    if path.exists():
+        return path.is_dir()
+    if output.endswith(("/", os.sep)):
+        return True
+    many = len(inputs) > 1 or any(map(os.path.isdir, inputs))
+    return many and suffix_format(path) not in (*WRITERS, "txt")

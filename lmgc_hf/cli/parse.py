@@ -1,0 +1,139 @@
+"""``lmgc parse``: text or annotated files in, discourse trees out."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from lmgc_hf import DEFAULT_MODEL
+from lmgc_hf.cli.inputs import TEXT, TEXT_SUFFIXES, Item, add_format_argument, find_sources, read_items
+from lmgc_hf.cli.messages import Failures
+from lmgc_hf.cli.outputs import Destination, Results, add_output_arguments
+from lmgc_hf.cli.parsing import BatchParser
+from lmgc_hf.cli.requests import Request, make_request
+from lmgc_hf.formats.registry import READABLE, WRITERS
+
+HELP = "Parse text, or annotated files, into discourse trees."
+
+# Enough for the pipeline to fill its length-sorted batches, and little enough to keep memory flat.
+_BATCH_DOCUMENTS = 64
+_BATCH_CHARACTERS = 50_000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="*", metavar="FILE|DIR|-", help="default: standard input")
+    parser.add_argument("--text", help="parse this text instead")
+    add_format_argument(parser, (TEXT, *READABLE))
+    add_output_arguments(parser)
+    parser.add_argument("--resegment", action="store_true", help="ignore the EDUs of annotated files")
+    model = parser.add_argument_group("model")
+    model.add_argument(
+        "--model", default=DEFAULT_MODEL, help="a folder or a Hub id (default: the bundled one)"
+    )
+    model.add_argument("--no-parse", action="store_true", help="find EDUs only")
+    model.add_argument("--no-rerank", action="store_true", help="take the base models' first choice")
+    model.add_argument("--labels", choices=["fine", "coarse"], default="fine", help="default: fine")
+    model.add_argument("--num-candidates", type=_positive, metavar="K", help="candidates to rerank")
+    model.add_argument("--top-k", type=_positive, metavar="K", help="trees to list for a sentence, in JSON")
+    model.add_argument("--quantize", action=argparse.BooleanOptionalAction, help="compute in int8 on a CPU")
+    model.add_argument("--device", help="such as cpu, cuda:1 or mps")
+    model.add_argument("--dtype", choices=["float32", "bfloat16", "float16"])
+    model.add_argument("--batch-size", type=_positive, metavar="N", help="documents to parse together")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.text is not None and args.inputs:
+        raise ValueError("give either --text or files, not both")
+    if args.text is None and not args.inputs and sys.stdin.isatty():
+        raise ValueError('nothing to parse; try: lmgc parse --text "We left because it rained."')
+    failures = Failures()
+    destination = Destination(args, failures)
+    if (args.top_k or 1) > 1 and destination.format not in ("json", "jsonl"):
+        raise ValueError("only JSON holds the alternatives of --top-k; add --to json")
+    parser = BatchParser(args.model, args.device, _pipeline_options(args, destination.format))
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "RANK" not in os.environ:
+        return _parse_all(args, destination, parser, parser.parse, shares=1)
+
+    from lmgc_hf.cli.ranks import Ranks
+
+    ranks = Ranks()
+    parser.device = args.device or ranks.device()
+    if not ranks.is_first:
+        ranks.serve(parser.parse)
+        return 0
+    status = _parse_all(args, destination, parser, partial(ranks.share, parser.parse), ranks.count)
+    ranks.close()
+    return status
+
+
+def _pipeline_options(args: argparse.Namespace, output_format: str) -> dict[str, Any]:
+    options = {
+        "parse": not args.no_parse and WRITERS[output_format].holds_trees,
+        "rerank": not args.no_rerank,
+        "labels": args.labels,
+    }
+    chosen = ("num_candidates", "top_k", "quantize", "dtype", "batch_size")
+    return options | {name: getattr(args, name) for name in chosen if getattr(args, name) is not None}
+
+
+def _parse_all(
+    args: argparse.Namespace,
+    destination: Destination,
+    parser: BatchParser,
+    parse: Callable[[list[Any]], list[Any]],
+    shares: int,
+) -> int:
+    failures = destination.failures
+
+    def requests(items: Iterable[Item]) -> Iterator[tuple[Item, Request]]:
+        # Keeping a DISRPT file's marks in a DISRPT file would only copy the answers.
+        resegment_tokens = destination.format in ("conllu", "tok")
+        for item in items:
+            try:
+                yield item, make_request(item.content, args.resegment, resegment_tokens)
+            except ValueError as error:
+                failures.add(error, item.place)
+
+    def process(items: Iterable[Item]) -> Results:
+        for batch in _batches(requests(items), args.batch_size, shares):
+            results = parse([request.pipeline_input for _, request in batch])
+            for (item, request), result in zip(batch, results, strict=True):
+                if isinstance(result, ValueError):
+                    failures.add(result, item.place)
+                    continue
+                document = request.document(result)
+                document.inventory = parser.inventory
+                yield item, document
+
+    if args.text is not None:
+        return destination.deliver([], [Item(args.text, "--text", "text")], process)
+    suffixes = {None: (*TEXT_SUFFIXES, *READABLE), TEXT: TEXT_SUFFIXES}.get(args.input_format)
+    sources = find_sources(
+        args.inputs or ["-"], suffixes or [args.input_format], destination.is_result, failures
+    )
+    return destination.deliver(sources, read_items(sources, args.input_format, failures), process)
+
+
+def _batches(
+    requests: Iterable[tuple[Item, Request]], batch_size: int | None, shares: int
+) -> Iterator[list[tuple[Item, Request]]]:
+    batch, size = [], 0
+    for item, request in requests:
+        batch.append((item, request))
+        size += request.size
+        is_full = len(batch) >= (batch_size or _BATCH_DOCUMENTS) * shares
+        if is_full or (size >= _BATCH_CHARACTERS * shares and len(batch) % shares == 0):
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1, not {text!r}")
+    return int(text)

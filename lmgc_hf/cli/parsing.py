@@ -1,0 +1,41 @@
+"""The pipeline as ``lmgc parse`` uses it: loaded on first need, with one bad input failing alone."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from lmgc_hf.document_data import Inventory
+from lmgc_hf.formats.inventories import coarse_inventory
+
+
+class BatchParser:
+    def __init__(self, model: str, device: str | None, options: dict[str, Any]) -> None:
+        self.model, self.device, self.options = model, device, options
+        self.inventory: Inventory = ()
+        self._pipeline: Any = None
+
+    def parse(self, inputs: list[Any]) -> list[Any]:
+        """For each input its result, or the ValueError with which the pipeline refused it."""
+        if self._pipeline is None:
+            self._load()
+        try:
+            return list(self._pipeline(inputs)) if inputs else []
+        except (ValueError, TypeError) as error:
+            if len(inputs) == 1:
+                return [ValueError(str(error))]
+        return [result for each in inputs for result in self.parse([each])]
+
+    def _load(self) -> None:
+        from lmgc_hf.loading import load_pipeline
+
+        self._pipeline = load_pipeline(self.model, device=self.device, **self.options)
+        pairs = [pair for part in self._pipeline.model.modules() for pair in _relations_of(part)]
+        inventory = tuple(
+            sorted({(label, "multinuc" if nuclearity == "NN" else "rst") for nuclearity, label in pairs})
+        )
+        self.inventory = coarse_inventory(inventory) if self.options["labels"] == "coarse" else inventory
+
+
+def _relations_of(part: Any) -> list[list[str]]:
+    """The pairs of nuclearity and label that a part of the model can produce; only a parser has any."""
+    return getattr(getattr(part, "config", None), "relations", [])

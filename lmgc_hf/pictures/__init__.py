@@ -1,0 +1,1 @@
+"""The classic RST diagram, as SVG and as an HTML page."""
