@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lmgc_hf.trees import Tree
 
@@ -45,3 +45,12 @@ class Candidate:
     sentence: Sentence
     base_score: float
     reranker_score: float | None = None
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The chosen analysis of a sentence, and the candidates of each stage that ran, best first."""
+
+    sentence: Sentence
+    segmentations: list[Candidate] = field(default_factory=list)
+    trees: list[Candidate] = field(default_factory=list)

@@ -1,0 +1,90 @@
+"""Configs of the whole parser and of its parts. Their ``model_type`` strings are permanent."""
+
+from __future__ import annotations
+
+from dataclasses import field
+from typing import Any
+
+from transformers import AutoConfig, MPNetConfig, PreTrainedConfig
+
+from lmgc_hf.models.versioning import VersionedConfig
+
+
+class RSTConfig(VersionedConfig, PreTrainedConfig):
+    """The chain of parts, each of which is a checkpoint in a subfolder.
+
+    Attributes:
+        parts: For each role, its subfolders. A role with several rerankers is an ensemble.
+        num_candidates: The paper's k at prediction.
+        segmentation_mixing, tree_mixing: The fields of ``reranking.Mixing``. Empty means the paper's rule.
+        calibration: For ``fine`` and ``coarse`` labels, the weights that ``confidence`` turns into scores.
+        quantize: Whether a CPU computes in int8 unless the caller says otherwise.
+    """
+
+    model_type = "lmgc-rst"
+
+    parts: dict[str, list[str]] = field(default_factory=dict)
+    num_candidates: int = 5
+    segmentation_mixing: dict[str, Any] = field(default_factory=dict)
+    tree_mixing: dict[str, Any] = field(default_factory=dict)
+    calibration: dict[str, list[float]] = field(default_factory=dict)
+    quantize: bool = False
+
+
+class WordEncoderConfig(VersionedConfig, PreTrainedConfig):
+    """What the neural segmenter and parser have in common.
+
+    Attributes:
+        encoder: The transformer's own config as a dict, or None for a parser that shares the segmenter's.
+        pretrained: The ``repo`` and ``revision`` that the transformer started from.
+        lora_scaling: Set only in a checkpoint that holds adapters over ``pretrained``, not whole weights.
+    """
+
+    encoder: dict[str, Any] | None = None
+    pretrained: dict[str, Any] | None = None
+    lora_scaling: float | None = None
+    word_size: int = 320
+    head_size: int = 256
+    head_dropout: float = 0.2
+
+    def encoder_config(self) -> PreTrainedConfig:
+        return AutoConfig.for_model(**(self.encoder or {}))
+
+
+class CRFSegmenterConfig(WordEncoderConfig):
+    model_type = "lmgc-crf-segmenter"
+
+
+class ChartParserConfig(WordEncoderConfig):
+    """
+    Attributes:
+        relations: The pairs of nuclearity and label that the parser may produce.
+        max_chart_edus: A sentence with more EDUs is parsed in pieces, since a chart grows with their cube.
+    """
+
+    model_type = "lmgc-chart-parser"
+
+    relations: list[list[str]] = field(default_factory=list)
+    max_chart_edus: int = 32
+
+
+class PLLRerankerConfig(VersionedConfig, MPNetConfig):
+    """MPNet with label tokens. ``pretrained`` and ``lora_scaling`` are as in ``WordEncoderConfig``.
+
+    Attributes:
+        scheme: How an analysis is written as a sequence; see ``linearization``.
+        scoring: ``pll`` scores every token (the paper's Eq. 2), and ``labels`` only the label tokens.
+        label_embedding: ``plain``, or ``average`` for rows that start as the mean of their descriptions.
+        label_tokens: Each label token's id in MPNet's vocabulary.
+        label_descriptions: The subword ids of each label token's description.
+    """
+
+    model_type = "lmgc-pll-reranker"
+
+    scheme: str = "e"
+    scoring: str = "pll"
+    label_embedding: str = "plain"
+    label_tokens: dict[str, int] = field(default_factory=dict)
+    label_descriptions: dict[str, list[int]] = field(default_factory=dict)
+    pretrained: dict[str, Any] | None = None
+    lora_scaling: float | None = None

@@ -1,0 +1,24 @@
+"""What every config of this package shares."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from lmgc_hf.errors import CheckpointError
+
+FORMAT_VERSION = 1
+
+
+class VersionedConfig:
+    """First base of every config here. It refuses checkpoints from a later release."""
+
+    model_type: ClassVar[str]
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        self.format_version = kwargs.pop("format_version", FORMAT_VERSION)
+        if self.format_version > FORMAT_VERSION:
+            raise CheckpointError(
+                f"this checkpoint has format version {self.format_version}, and this release of lmgc-hf "
+                f"reads up to version {FORMAT_VERSION}. Upgrade lmgc-hf to open it."
+            )
+        super().__post_init__(**kwargs)  # type: ignore[misc]
