@@ -1,0 +1,72 @@
+"""Training only adapters and heads, and saving only those."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from peft import LoraConfig, inject_adapter_in_model
+from peft.tuners.lora import LoraLayer
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from lmgc_hf.models.adapters import ADAPTER_FILE
+from lmgc_hf.models.part import Part
+
+LORA_SCALING = 2.0
+
+
+class TrainableRows(nn.Module):
+    """A frozen embedding matrix with a few rows that train.
+
+    peft's trainable tokens copy the whole matrix at every step, which on a CPU costs as much as a layer.
+    """
+
+    row_ids: Tensor
+
+    def __init__(self, frozen: nn.Embedding, ids: Sequence[int]) -> None:
+        super().__init__()
+        self.frozen = frozen.requires_grad_(False)
+        self.register_buffer("row_ids", torch.tensor(sorted(ids)))
+        self.rows = nn.Parameter(frozen.weight[self.row_ids].clone())
+
+    @property
+    def weight(self) -> Tensor:
+        return self.frozen.weight.index_copy(0, self.row_ids, self.rows)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        nearest = torch.searchsorted(self.row_ids, ids.contiguous()).clamp(max=len(self.rows) - 1)
+        trained = nn.functional.embedding(nearest, self.rows)
+        return torch.where((self.row_ids[nearest] == ids)[..., None], trained, self.frozen(ids))
+
+
+def add_lora(backbone: nn.Module, rank: int, frozen_dtype: torch.dtype) -> None:
+    """Freeze a transformer, and give every linear layer an adapter.
+
+    Args:
+        frozen_dtype: The precision that training computes in. Keeping the frozen matrices in it saves
+            casting them at every step; what is saved is unaffected.
+    """
+    linear = [name for name, module in backbone.named_modules() if isinstance(module, nn.Linear)]
+    config = LoraConfig(r=rank, lora_alpha=int(LORA_SCALING * rank), target_modules=linear)
+    inject_adapter_in_model(config, backbone)
+    for module in backbone.modules():
+        if isinstance(module, LoraLayer):
+            module.base_layer.to(frozen_dtype)
+            module.cast_input_dtype_enabled = False
+
+
+def save_trained(part: Part, folder: Path) -> None:
+    """Save a part as it was trained: as adapters and heads in fp16 if it has adapters, or else whole."""
+    if not any(isinstance(module, LoraLayer) for module in part.modules()):
+        part.save_pretrained(folder)
+        return
+    trained = {name.replace(".default.", "."): weight for name, weight in part.named_parameters()}
+    stored = {name: weight.detach().half().cpu() for name, weight in trained.items() if weight.requires_grad}
+    stored |= {name: ids.cpu() for name, ids in part.named_buffers() if name.endswith("row_ids")}
+    config = copy.deepcopy(part.config)
+    config.lora_scaling, config.architectures = LORA_SCALING, [type(part).__name__]
+    config.save_pretrained(folder)
+    save_file({name: tensor.contiguous() for name, tensor in stored.items()}, folder / ADAPTER_FILE)

@@ -1,0 +1,90 @@
+"""Training one reranker, and choosing how much its opinion counts."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from transformers import set_seed
+
+from lmgc_hf.analyses import Candidate
+from lmgc_hf.models.backbones import backbone_folder
+from lmgc_hf.models.reranker import MPNetForPLLReranking
+from lmgc_hf.reranking import Mixing
+from lmgc_hf.training.budget_trainer import last_whole_checkpoint
+from lmgc_hf.training.environment import Environment
+from lmgc_hf.training.label_objective import RerankingExample
+from lmgc_hf.training.lora import TrainableRows, add_lora, save_trained
+from lmgc_hf.training.recipe import RerankerSettings
+from lmgc_hf.training.trainer import GenerativeClassifierTrainer, choice_scores
+
+# Few and coarse, because a validation set cannot tell finer steps apart.
+_RERANKER_WEIGHTS = (0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0)
+
+
+def new_reranker(
+    settings: RerankerSettings, labels: Sequence[str], descriptions: Mapping[str, str]
+) -> MPNetForPLLReranking:
+    layers = {"num_hidden_layers": settings.layers} if settings.layers else {}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message=".*has no LM head")  # It is about to be trained.
+        reranker = MPNetForPLLReranking.from_pretrained(
+            backbone_folder(settings.backbone, settings.revision),
+            dtype="float32",
+            hidden_dropout_prob=settings.dropout,
+            attention_probs_dropout_prob=settings.attention_dropout,
+            **layers,
+        )
+    reranker.config.pretrained = {"repo": settings.backbone, "revision": settings.revision}
+    reranker.add_labels(
+        settings.scheme,
+        labels,
+        scoring=settings.scoring,
+        label_embedding=settings.label_embedding,
+        descriptions=descriptions,
+    )
+    return reranker
+
+
+def train_reranker(
+    settings: RerankerSettings,
+    labels: Sequence[str],
+    descriptions: Mapping[str, str],
+    train: Sequence[RerankingExample],
+    validation: Sequence[RerankingExample],
+    folder: Path,
+    seed: int,
+    environment: Environment,
+) -> None:
+    """Train, or go on training, and leave ``reranker`` in ``folder``."""
+    set_seed(seed)
+    reranker = new_reranker(settings, labels, descriptions)
+    if settings.lora_rank:
+        add_lora(reranker.mpnet, settings.lora_rank, environment.dtype)
+        label_rows = TrainableRows(
+            reranker.get_input_embeddings(), list(reranker.config.label_tokens.values())
+        )
+        reranker.mpnet.embeddings.word_embeddings = label_rows
+    trainer = GenerativeClassifierTrainer(
+        reranker,
+        environment.arguments(settings, folder, seed, validate=bool(validation)),
+        mixing=Mixing(base_weight=float(settings.mix), margin=settings.margin),
+        train_dataset=train,
+        eval_dataset=validation or None,
+    )
+    trainer.train(last_whole_checkpoint(folder))
+    if environment.state.is_main_process:
+        save_trained(reranker, folder / "reranker")
+
+
+def tune_mixing(
+    settings: RerankerSettings, examples: Sequence[RerankingExample], scored: Sequence[Sequence[Candidate]]
+) -> Mixing:
+    """The weight of the reranker against the base model that does best on scored validation candidates."""
+
+    def quality(mixing: Mixing) -> float:
+        chosen = [mixing.order(group)[0].sentence for group in scored]
+        return sum(choice_scores([example.gold for example in examples], chosen, settings.scheme).values())
+
+    return max((Mixing(1.0, weight, settings.margin) for weight in _RERANKER_WEIGHTS), key=quality)

@@ -1,0 +1,47 @@
+"""Shared fixtures. Imports are inside them, so that tests of plain Python do not wait for torch."""
+
+import os
+
+import pytest
+from hypothesis import settings
+
+# Tiny models gain nothing from threads.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tmp_path_factory):
+    from tests.tiny import write_tiny_mpnet
+
+    return write_tiny_mpnet(tmp_path_factory.mktemp("backbone"))
+
+
+@pytest.fixture(scope="session")
+def tiny_gum(tmp_path_factory):
+    from tests.corpora import write_gum
+
+    folder = tmp_path_factory.mktemp("gum")
+    write_gum(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_model_dir(tmp_path_factory, tiny_backbone, tiny_gum):
+    """A training run's output: whole base models, and rerankers stored as adapters over ``tiny_backbone``."""
+    from lmgc_hf.training.run import Run
+    from tests.tiny import tiny_recipe
+
+    folder = tmp_path_factory.mktemp("model")
+    Run(tiny_recipe(tiny_backbone), tiny_gum, folder).train()
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_parser(tiny_model_dir):
+    from transformers import pipeline
+
+    import lmgc_hf  # noqa: F401
+
+    return pipeline("rst-parsing", model=str(tiny_model_dir))
