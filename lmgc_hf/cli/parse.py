@@ -42,7 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     model.add_argument("--quantize", action=argparse.BooleanOptionalAction, help="compute in int8 on a CPU")
     model.add_argument("--device", help="such as cpu, cuda:1 or mps")
     model.add_argument("--dtype", choices=["float32", "bfloat16", "float16"])
-    model.add_argument("--batch-size", type=_positive, metavar="N", help="documents to parse together")
+    model.add_argument(
+        "--batch-size", type=_positive, metavar="N", help="the most sequences in a forward pass"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -99,7 +101,7 @@ def _parse_all(
                 failures.add(error, item.place)
 
     def process(items: Iterable[Item]) -> Results:
-        for batch in _batches(requests(items), args.batch_size, shares):
+        for batch in _batches(requests(items), shares):
             results = parse([request.pipeline_input for _, request in batch])
             for (item, request), result in zip(batch, results, strict=True):
                 if isinstance(result, ValueError):
@@ -118,14 +120,12 @@ def _parse_all(
     return destination.deliver(sources, read_items(sources, args.input_format, failures), process)
 
 
-def _batches(
-    requests: Iterable[tuple[Item, Request]], batch_size: int | None, shares: int
-) -> Iterator[list[tuple[Item, Request]]]:
+def _batches(requests: Iterable[tuple[Item, Request]], shares: int) -> Iterator[list[tuple[Item, Request]]]:
     batch, size = [], 0
     for item, request in requests:
         batch.append((item, request))
         size += request.size
-        is_full = len(batch) >= (batch_size or _BATCH_DOCUMENTS) * shares
+        is_full = len(batch) >= _BATCH_DOCUMENTS * shares
         if is_full or (size >= _BATCH_CHARACTERS * shares and len(batch) % shares == 0):
             yield batch
             batch, size = [], 0

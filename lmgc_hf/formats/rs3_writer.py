@@ -54,6 +54,11 @@ def _number_units(document: DocumentData, multinuclear: set[str]) -> tuple[dict[
             nucleus = group("multinuc", *nuclei) if len(nuclei) > 1 else nuclei[0][0]
         if groups.get(nucleus) == "multinuc" and any(child.label in multinuclear for child in satellites):
             # Pointing at the multinuc itself, this satellite would be read as one of its members.
+            if _has_satellite_between_nuclei(node):
+                raise ValueError(
+                    f"rs3 cannot hold the node over EDUs {node.start + 1} to {node.end}: a satellite lies "
+                    "between its nuclei, and a satellite's relation is also multinuclear; rename it"
+                )
             nucleus = group(SPAN, (nucleus, SPAN))
         for satellite in satellites:
             if satellite.label == SPAN:
@@ -61,6 +66,10 @@ def _number_units(document: DocumentData, multinuclear: set[str]) -> tuple[dict[
             link(ids[satellite], nucleus, satellite.label)
         ids[node] = group(SPAN, (nucleus, SPAN)) if satellites else nucleus
     return groups, links
+
+
+def _has_satellite_between_nuclei(node: Node) -> bool:
+    return "S" in "".join(child.role or "" for child in node.children).strip("S")
 
 
 def _quoted(name: str) -> str:

@@ -49,9 +49,10 @@ class _Layout:
         widths = {index: _column_width(texts[index]) for index in indices}
         for node in nodes:
             # A label sits between two neighbours, whose columns must keep it off the lines beside it.
-            for child in node.children:
-                for index in (child.start, child.end - 1):
-                    widths[index] = max(widths[index], self._label_room(node))
+            room = self._label_room(node)
+            for child in node.children[1:]:
+                for index in (child.start - 1, child.start):
+                    widths[index] = max(widths[index], room)
         self.left = dict(enumerate(accumulate(widths.values(), initial=0), start=root.start))
         self.lines = {index: wrap(texts[index], widths[index] - _GUTTER, _TEXT_SIZE) for index in indices}
 
@@ -75,7 +76,9 @@ class _Layout:
 
     def _label_room(self, node: Node) -> int:
         lines = [line for label in self._labels_under(node) for line in label]
-        return math.ceil(max((text_width(line, _LABEL_SIZE) for line in lines), default=0)) + _GUTTER
+        widest = max((text_width(line, _LABEL_SIZE) for line in lines), default=0)
+        # A fan narrows upwards, so it needs a wider base to clear its label.
+        return math.ceil(widest * (1.5 if len(_nuclei(node)) > 1 else 1)) + _GUTTER
 
     def _label_height(self, node: Node) -> int:
         return _LABEL_LINE * max(map(len, self._labels_under(node)), default=1)
@@ -102,29 +105,35 @@ class _Layout:
             yield f'<path class="nucleus" d="{line}" stroke="{colour}"/>'
         if len(nuclei) > 1:
             yield from self._fan_labels(node, nuclei)
+        label_height = self._label_height(node)
         for satellite, nucleus, ring in _arrows(node):
-            yield from self._arrow(node, satellite, nucleus, ring)
+            height = ring * (_ARC_HEIGHT + label_height) - label_height
+            yield from self._arrow(satellite, nucleus, height, node.score)
 
     def _fan_labels(self, node: Node, nuclei: list[Node]) -> Iterator[str]:
         baseline = self.y[nuclei[0]] - 6
         if len({nucleus.label for nucleus in nuclei}) == 1:
-            yield self._label(nuclei[0].label, self.x[node], baseline, _MULTINUCLEAR, node.score)
+            # Between the middle two, where no line of the fan ends.
+            left, right = nuclei[len(nuclei) // 2 - 1], nuclei[len(nuclei) // 2]
+            yield self._label(
+                left.label, (self.x[left] + self.x[right]) // 2, baseline, _MULTINUCLEAR, node.score
+            )
         else:
             for nucleus in nuclei:
                 yield self._label(nucleus.label, self.x[nucleus], baseline, _MULTINUCLEAR, node.score)
 
-    def _arrow(self, node: Node, satellite: Node, nucleus: Node, ring: int) -> Iterator[str]:
+    def _arrow(self, satellite: Node, nucleus: Node, height: int, score: float | None) -> Iterator[str]:
         start, y = self.x[satellite], self.y[satellite] - 2
         direction = 1 if self.x[nucleus] > start else -1
         tip = self.x[nucleus] - 3 * direction
-        height = ring * (_ARC_HEIGHT + self._label_height(node)) - self._label_height(node)
         # A cubic curve peaks at three quarters of its control points' height. The last one is set
         # at 45 degrees from the tip, which is the angle of the arrowhead.
         lift = round(height * 4 / 3)
-        curve = f"M{start} {y}C{start + lift * direction} {y - lift} {tip - lift * direction} {y - lift} {tip} {y}"
+        lean = lift * direction
+        curve = f"M{start} {y}C{start + lean} {y - lift} {tip - lean} {y - lift} {tip} {y}"
         yield f'<path class="satellite" d="{curve}" fill="none" stroke="{_SATELLITE}"/>'
         yield f'<path d="M{tip} {y}l{-10 * direction} -2l{5 * direction} -6z" fill="{_SATELLITE}"/>'
-        yield self._label(satellite.label, round((start + tip) / 2), y - height - 4, _SATELLITE, node.score)
+        yield self._label(satellite.label, round((start + tip) / 2), y - height - 4, _SATELLITE, score)
 
     def _label(self, label: str | None, x: float, baseline: float, colour: str, score: float | None) -> str:
         lines = self.labels.get(label or SPAN, [SPAN])
@@ -132,7 +141,8 @@ class _Layout:
         spans = _tspans(lines, x, baseline - _LABEL_LINE * (len(lines) - 1), _LABEL_LINE)
         # The white outline keeps a label legible where a line passes behind it.
         outline = 'stroke="#fff" stroke-width="3" stroke-linejoin="round" paint-order="stroke"'
-        return f'<text class="relation" font-size="{_LABEL_SIZE}" fill="{colour}" {outline}>{tooltip}{spans}</text>'
+        font = f'font-size="{_LABEL_SIZE}" fill="{colour}"'
+        return f'<text class="relation" {font} {outline}>{tooltip}{spans}</text>'
 
 
 def _nuclei(node: Node) -> list[Node]:

@@ -7,6 +7,7 @@ import unicodedata
 import regex
 
 _GRAPHEME = regex.compile(r"\X")
+_UP_TO_A_HYPHEN_OR_SLASH = regex.compile(r"[^-/]+[-/]?|[-/]")
 
 
 def text_width(text: str, font_size: float) -> float:
@@ -34,8 +35,7 @@ def wrap(text: str, width: float, font_size: float) -> list[str]:
     lines, used = [""], 0.0
     space = text_width(" ", font_size)
     for word in text.split():
-        pieces = [word] if text_width(word, font_size) <= width else _GRAPHEME.findall(word)
-        for index, piece in enumerate(pieces):
+        for index, piece in enumerate(_pieces(word, width, font_size)):
             gap = " " if lines[-1] and index == 0 else ""
             needed = text_width(piece, font_size)
             if lines[-1] and used + len(gap) * space + needed > width:
@@ -44,3 +44,13 @@ def wrap(text: str, width: float, font_size: float) -> list[str]:
             lines[-1] += gap + piece
             used += len(gap) * space + needed
     return lines
+
+
+def _pieces(word: str, width: float, font_size: float) -> list[str]:
+    if text_width(word, font_size) <= width:
+        return [word]
+    return [
+        piece
+        for part in _UP_TO_A_HYPHEN_OR_SLASH.findall(word)
+        for piece in ([part] if text_width(part, font_size) <= width else _GRAPHEME.findall(part))
+    ]

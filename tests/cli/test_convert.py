@@ -1,0 +1,79 @@
+import pytest
+
+from lmgc_hf.documents import Document
+from tests.commands import files_in, json_lines
+from tests.documents import rain, relations
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    rain().write(tmp_path / "in" / "a.rs3")
+    rain().write(tmp_path / "in" / "more" / "b.dis")
+    return tmp_path / "in"
+
+
+def test_the_default_is_a_tree_on_stdout(lmgc, corpus):
+    assert lmgc("convert", "in/a.rs3") == (0, "[causal-cause]\n├─ N We left\n└─ S because it rained.\n", "")
+
+
+@pytest.mark.parametrize("name", ["json", "rs3", "dis"])
+def test_standard_input_is_recognised(lmgc, name):
+    status, out, _ = lmgc("convert", "-", "--to", "rsd", stdin=rain().to_string(name).encode("utf-16"))
+    assert (status, out) == (0, rain().to_string("rsd"))
+
+
+def test_a_folder_is_mirrored_and_a_bad_file_is_named(lmgc, corpus, tmp_path):
+    (corpus / "bad.rs3").write_text("<rst>\n<body>")
+    (corpus / "notes.pdf").touch()
+    status, out, err = lmgc("convert", "in", "missing.dis", "--to", "rsd", "-o", "out")
+    assert (status, out) == (1, "")
+    assert "bad.rs3:2: not well-formed" in err and "missing.dis: No such file" in err and "notes.pdf" in err
+    assert files_in(tmp_path / "out") == ["a.rsd", "more/b.rsd"]
+    assert relations(Document.read("out/more/b.rsd")) == relations(rain())
+
+
+def test_many_documents_go_into_one_json_lines_file(lmgc, corpus, tmp_path):
+    assert lmgc("convert", "in", "-o", "all.jsonl")[0] == 0
+    assert [each["id"] for each in json_lines((tmp_path / "all.jsonl").read_text())] == ["a", "b"]
+    for source in ("in", "all.jsonl"):
+        status, out, err = lmgc("convert", source, "--to", "rs3")
+        assert (status, out) == (1, "") and "holds one document" in err
+
+
+def test_a_rerun_can_skip_what_is_finished(lmgc, corpus, tmp_path):
+    lmgc("convert", "in", "--to", "rsd", "-o", "in/out/")
+    (corpus / "out" / "a.rsd").write_text("finished")
+    (corpus / "out" / "more" / "b.rsd").unlink()
+    status, _, err = lmgc("convert", "in", "--to", "rsd", "-o", "in/out/", "--skip-existing")
+    assert status == 0 and "skipped 1" in err
+    assert files_in(corpus / "out") == ["a.rsd", "more/b.rsd"]
+    assert (corpus / "out" / "a.rsd").read_text() == "finished"
+
+
+def test_no_result_replaces_another_or_leaves_the_folder(lmgc, corpus, tmp_path):
+    rain().write(corpus / "a.dis")
+    (corpus / "c.jsonl").write_text("".join(rain(id).to_string("json") for id in ("../up", "", "x", "x")))
+    status, _, err = lmgc("convert", "in", "--to", "svg", "-o", "out")
+    assert status == 1 and "c.jsonl:4: an earlier document is also written" in err
+    expected = ["a.dis.svg", "a.rs3.svg", "c/2.svg", "c/_up.svg", "c/x.svg", "more/b.svg"]
+    assert files_in(tmp_path / "out") == expected
+
+
+def test_inputs_and_earlier_results_are_not_destroyed(lmgc, corpus, tmp_path):
+    assert "would replace the input" in lmgc("convert", "in/a.rs3", "-o", "in/a.rs3")[2]
+    (tmp_path / "old.json").write_text("old")
+    assert lmgc("convert", "missing.rs3", "-o", "old.json")[0] == 1
+    assert (tmp_path / "old.json").read_text() == "old"
+
+
+def test_a_loss_is_a_one_line_warning(lmgc, corpus):
+    assert lmgc("convert", "in/a.rs3", "--to", "edus") == (
+        0,
+        "We left\nbecause it rained.\n",
+        "lmgc: warning: a: the edus format holds only EDUs, so the trees were left out\n",
+    )
+
+
+def test_plain_text_is_pointed_to_parse(lmgc):
+    status, _, err = lmgc("convert", "-", stdin=b"We left.")
+    assert status == 1 and "lmgc parse" in err
