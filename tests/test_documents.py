@@ -46,6 +46,8 @@ def test_a_result_becomes_nodes_and_comes_back_unchanged():
         ("relations", {"nuclearity": "SS"}, "expected NS, SN or NN"),
         ("relations", {"label": None}, "no label"),
         ("relations", {"score": "high"}, "expected a number"),
+        ("relations", {"score": float("nan")}, "expected a number"),
+        ("edus", {"end": 6.5}, "runs from 0 to 6.5"),
     ],
 )
 def test_a_faulty_entry_is_named(key, change, message):

@@ -147,6 +147,8 @@ def _contents(
     file: BufferedReader, source: Source, format_name: str, failures: Failures
 ) -> Iterator[tuple[int | None, Any]]:
     label = str(source)
+    if format_name in (TEXT, "json", "jsonl") and not file.peek(1):
+        say(f"warning: {label}: the file is empty")
     if format_name == TEXT:
         text = decode_text(read_bytes(file, label), label)
         yield None, PlainText(id="" if source.path == STDIN else source.path.stem, text=text)

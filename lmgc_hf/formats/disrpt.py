@@ -30,7 +30,7 @@ def read_disrpt(lines: Iterable[str], source: StrPath, format_name: str) -> Iter
             block, first_line, has_begun = [], number, False
         block.append(line.rstrip())
         has_begun |= is_header or line[:1].isdigit()
-        after_blank = not line.strip() or (after_blank and line.startswith("#"))
+        after_blank = not line.strip() or (after_blank and line.startswith("#") and not is_header)
     if any(block):
         yield _read_document(block, first_line, source, format_name)
 

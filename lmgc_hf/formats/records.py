@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 from lmgc_hf.analyses import Span
@@ -87,7 +88,7 @@ def _spans(record: Mapping[str, Any], key: str) -> list[Span]:
     """The entries' ranges, which must be in order and cover all that is visible, if there are any."""
     text, spans, covered = record["text"], [], 0
     for index, entry in enumerate(_entries(record, key)):
-        start, end = entry.get("start"), entry.get("end")
+        start, end = _whole(entry.get("start")), _whole(entry.get("end"))
         if not (isinstance(start, int) and isinstance(end, int) and covered <= start < end <= len(text)):
             raise ValueError(
                 f"{key}[{index}] runs from {start!r} to {end!r}; expected a range within "
@@ -103,15 +104,21 @@ def _spans(record: Mapping[str, Any], key: str) -> list[Span]:
     return spans
 
 
+def _whole(value: Any) -> Any:
+    """Data frames turn 3 into 3.0 or a NumPy integer. Anything else is left for the caller to refuse."""
+    return int(value) if isinstance(value, Real) and value % 1 == 0 else value  # type: ignore[call-overload]
+
+
 def _check_blank(gap: str, key: str) -> None:
     if gap.strip():
         raise ValueError(f'the text {gap.strip()[:40]!r} is in none of the "{key}"')
 
 
 def _relation(entry: Mapping[str, Any], index: int, edu_count: int) -> Relation:
-    match entry.get("left"), entry.get("right"):
-        case [Integral(), Integral()] as left, [Integral(), Integral()] as right if left[1] == right[0]:
-            start, split, end = int(left[0]), int(left[1]), int(right[1])
+    halves = [entry.get("left"), entry.get("right")]
+    match [[*map(_whole, half)] for half in halves if isinstance(half, list | tuple)]:
+        case [[int(start), int(split)], [int(right_start), int(end)]] if split == right_start:
+            pass
         case _:
             raise ValueError(f'relations[{index}] needs adjacent ranges: "left": [0, 1], "right": [1, 2]')
     nuclearity, label, score = entry.get("nuclearity"), entry.get("label"), entry.get("score")
@@ -121,6 +128,6 @@ def _relation(entry: Mapping[str, Any], index: int, edu_count: int) -> Relation:
         raise ValueError(f"relations[{index}] has the nuclearity {nuclearity!r}; expected NS, SN or NN")
     if not isinstance(label, str) or not label.strip():
         raise ValueError(f"relations[{index}] has no label")
-    if score is not None and not isinstance(score, Real):
+    if score is not None and not (isinstance(score, Real) and math.isfinite(score)):
         raise ValueError(f"relations[{index}] has the score {score!r}; expected a number or null")
     return Relation(start, split, end, nuclearity, label, None if score is None else float(score))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -68,6 +69,8 @@ def render(document: DocumentData, format_name: str) -> str:
 
 def read_documents(file: BufferedReader, source: StrPath, format_name: str) -> Iterator[DocumentData]:
     """The documents of an open file. Outside JSON, one without an id takes the file's name."""
+    if not file.peek(1):
+        warnings.warn(f"{source}: the file is empty", stacklevel=2)
     for document in _read(file, source, format_name):
         if len(document.text) > MAX_DOCUMENT_CHARACTERS:
             cause = f"{len(document.text):,} characters is over the limit of {MAX_DOCUMENT_CHARACTERS:,}"

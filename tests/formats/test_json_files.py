@@ -30,3 +30,8 @@ def test_a_document_is_one_line_whatever_its_text(tmp_path):
 def test_faults_are_named_with_their_line(tmp_path, suffix, last, message):
     with pytest.raises(FormatError, match=message):
         read(tmp_path, f"a.{suffix}", f"{json.dumps(RECORD)}\n\n{last}")
+
+
+def test_offsets_that_a_data_frame_turned_into_floats(tmp_path):
+    floats = json.loads(json.dumps(RECORD), parse_int=float)
+    assert read(tmp_path, "a.json", json.dumps(floats)).to_string("json") == rain("a").to_string("json")

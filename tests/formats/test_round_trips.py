@@ -79,3 +79,9 @@ def test_control_characters_are_replaced_with_a_warning(folder, name):
 def test_leaving_out_trees_is_reported(name):
     with pytest.warns(UserWarning, match="trees were left out"):
         rain().to_string(name)
+
+
+@pytest.mark.parametrize("name", ["dis", "rsd", "edus"])
+def test_an_empty_file_is_reported(folder, name):
+    with pytest.warns(UserWarning, match="the file is empty"):
+        assert read(folder, f"a.{name}", "").edus == []
