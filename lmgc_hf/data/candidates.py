@@ -17,6 +17,7 @@ import json
 import math
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from lmgc_hf.analyses import Candidate, Span
@@ -24,6 +25,7 @@ from lmgc_hf.data.records import sentence_from_records
 from lmgc_hf.data.rows import span_records
 from lmgc_hf.errors import FormatError
 from lmgc_hf.text_files import read_text, split_lines, write_atomically
+from lmgc_hf.words import split_words
 
 FORMAT_VERSION = 1
 
@@ -104,7 +106,22 @@ def _read_sentence(record: Any) -> tuple[str, list[Candidate]]:
             candidates.append(_read_candidate(entry, record))
         except ValueError as error:
             raise ValueError(f"candidate {number}: {error}") from None
+    if not any(entry.get("words") for entry in (record, *record["candidates"])):
+        candidates = _with_shared_words(candidates)
     return str(record["id"]), candidates
+
+
+def _with_shared_words(candidates: list[Candidate]) -> list[Candidate]:
+    """One candidate may cut inside a word, as in ``it|'s``, and rerankers need the same words for all."""
+    offsets = [[start for start, _ in candidate.sentence.edu_spans] for candidate in candidates]
+    words = split_words(candidates[0].sentence.text, {start for starts in offsets for start in starts})
+    index_at = {start: index for index, (start, _) in enumerate(words)}
+    return [
+        replace(
+            each, sentence=replace(each.sentence, words=words, edu_starts=tuple(index_at[s] for s in starts))
+        )
+        for each, starts in zip(candidates, offsets, strict=True)
+    ]
 
 
 def _read_candidate(entry: Any, record: dict[str, Any]) -> Candidate:

@@ -8,6 +8,7 @@ from pathlib import Path
 import datasets
 
 from lmgc_hf.data.builder import CorpusBuilder
+from lmgc_hf.data.folder import read_folder
 from lmgc_hf.data.gum import is_gum, read_gum
 from lmgc_hf.data.rows import TASKS, Corpus, task_rows
 from lmgc_hf.data.rstdt import RST_DT, is_rstdt, read_rstdt
@@ -58,7 +59,7 @@ def _read_corpus(source: Path, sentence_file: Path | None, ptb_dir: Path | None)
     elif sentence_file or ptb_dir:
         raise FormatError(source, None, "not RST-DT, the only corpus that takes sentence_file or ptb_dir")
     else:
-        corpus = read_gum(source)
+        corpus = read_gum(source) if is_gum(source) else read_folder(source)
     if empty := [split for split, rows in corpus.splits.items() if not rows]:
         cause = f"read as {corpus.name}, it has no sentences for {', '.join(empty)}."
         raise FormatError(source, None, " ".join([cause, *corpus.notes]))

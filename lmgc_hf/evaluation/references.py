@@ -19,12 +19,14 @@ def oracle_tree(
 ) -> Sentence:
     """As in the paper: the most nuclearity and relation hits, and the later candidate on a tie.
 
-    One tree serves all metrics, so another pick can score higher on one of them.
+    One tree serves all metrics, so another pick can score higher on one of them. With ``classes``, fine
+    labels decide among equals.
     """
 
-    def merit(candidate: Sentence) -> tuple[int, int]:
+    def merit(candidate: Sentence) -> tuple[int, int, int]:
         counts = parseval_counts(gold, candidate, classes)
-        return counts["nuclearity"].matched + counts["relation"].matched, -counts["span"].predicted
+        hits = counts["nuclearity"].matched + counts["relation"].matched
+        return hits, parseval_counts(gold, candidate)["relation"].matched, -counts["span"].predicted
 
     return max(reversed(candidates), key=merit)
 

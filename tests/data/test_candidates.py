@@ -88,3 +88,12 @@ def test_nothing_unreadable_is_written(tmp_path):
     with pytest.raises(ValueError, match="at least one candidate"):
         write_candidates(tmp_path / "out.jsonl", ["a", "b"], [candidates, []])
     assert not list(tmp_path.iterdir())
+
+
+def test_candidates_share_their_words_when_one_cuts_inside_a_word(tmp_path):
+    cuts = [[(0, 11)], [(0, 2), (2, 11)]]
+    entries = [{"edus": [{"start": a, "end": b} for a, b in edus], "base_score": 0} for edus in cuts]
+    (tmp_path / "own.jsonl").write_text(json.dumps({"id": 7, "text": "It's sunny.", "candidates": entries}))
+    whole, cut = (candidate.sentence for candidate in read_candidates(tmp_path / "own.jsonl")["7"])
+    assert whole.words == cut.words
+    assert [whole.edu_spans, cut.edu_spans] == cuts

@@ -1,0 +1,171 @@
+"""``lmgc evaluate``: scores models on a corpus, as the paper does."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from lmgc_hf.evaluation.conditions import TEXT_STYLES, select_rows
+
+HELP = "Score models on GUM, RST-DT or your own annotated files."
+
+_PAPER_SWEEP = (5, 10, 20)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    def add(group: Any, name: str, **settings: Any) -> None:
+        # Training spells its options with underscores, and parsing with hyphens.
+        group.add_argument(*dict.fromkeys([name, name.replace("_", "-")]), **settings)
+
+    data = parser.add_argument_group("sentences")
+    add(data, "--data_dir", metavar="DIR", help="GUM, RST-DT, or a folder of rs3, rs4 or dis files")
+    add(data, "--split", choices=["train", "validation", "dev", "test"], default="test", help="default: test")
+    add(data, "--sentence_file", metavar="FILE", help="RST-DT's sentences, one a line")
+    add(data, "--ptb_dir", metavar="DIR", help="take RST-DT's sentences from the Penn Treebank")
+    add(data, "--text", choices=list(TEXT_STYLES), default="raw", help="how it is written (default: raw)")
+    add(data, "--max_words", type=_count, metavar="N", help="only sentences of up to N words")
+    add(data, "--max_sentences", type=_count, metavar="N", help="a fixed random sample of N sentences")
+    systems = parser.add_argument_group("systems")
+    model_help = "folders or Hub ids, each perhaps with a name (default: the bundled model)"
+    add(systems, "--model", nargs="+", action="extend", metavar="[NAME=]MODEL", help=model_help)
+    add(systems, "--candidates", metavar="FILE", help="rerank another parser's candidates instead")
+    add(systems, "--baseline", metavar="NAME", help="also test each system against this one")
+    add(systems, "--segment_with", metavar="NAME", help="in task c, all systems parse this one's EDUs")
+    add(systems, "--num_candidates", type=_count, metavar="K", help="default: the checkpoint's")
+    add(systems, "--quantize", action=argparse.BooleanOptionalAction, help="compute in int8 on a CPU")
+    add(systems, "--device", help="such as cpu, cuda:1 or mps")
+    output = parser.add_argument_group("results")
+    add(output, "--by_genre", action="store_true", help="print scores for each genre too")
+    add(output, "--documents", action="store_true", help="score whole documents of running text too")
+    add(output, "--calibration", action="store_true", help="measure the calibration error of 'score'")
+    sweep_help = "score at these k too (with --report: 5 10 20, and none if no K follows)"
+    add(output, "--sweep", nargs="*", type=_count, metavar="K", help=sweep_help)
+    add(output, "--bootstrap_samples", type=_count, default=10_000, metavar="N", help="default: 10000")
+    add(output, "--json", action="store_true", help="print JSON instead of tables")
+    add(output, "--report", type=Path, metavar="FOLDER", help="write the paper's tables and figures")
+    add(output, "--output", metavar="FILE", help="with --candidates, write them again, the winner first")
+
+
+def run(args: argparse.Namespace) -> int:
+    models = _named_models(args.model or ["default"])
+    _check_options(args, models)
+    if args.data_dir is None:
+        from lmgc_hf.evaluation.own_candidates import CandidateFile
+        from lmgc_hf.loading import load_pipeline
+
+        candidates = CandidateFile(args.candidates, args.num_candidates)
+        model = load_pipeline(*models.values(), args.device).model
+        candidates.write(args.output, candidates.rerank(model, list(candidates.groups)))
+        return 0
+
+    results, label_embeddings = _evaluate(args, models)
+    print(json.dumps(results, indent=2) if args.json else _as_text(results, args))
+    if args.report:
+        from lmgc_hf.cli.messages import say
+        from lmgc_hf.evaluation.report import write_report
+
+        say(f"wrote {write_report(args.report, results, label_embeddings)}")
+    return 0
+
+
+def _count(text: str) -> int:
+    if text.isdecimal() and int(text) > 0:
+        return int(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a count; give 1 or more")
+
+
+def _named_models(entries: Sequence[str]) -> dict[str, str]:
+    models: dict[str, str] = {}
+    for entry in entries:
+        name, equals, model = entry.partition("=")
+        if not equals or os.path.isdir(entry):
+            name, model = "Reranked" if len(entries) == 1 else entry, entry
+        if not name or not model:
+            raise ValueError(f"--model takes MODEL or NAME=MODEL, not {entry!r}")
+        if name in models:
+            raise ValueError(f"two systems are named {name!r}; give each its own, as in --model NAME=MODEL")
+        models[name] = model
+    return models
+
+
+def _check_options(args: argparse.Namespace, models: Mapping[str, str]) -> None:
+    for option in ("baseline", "segment_with"):
+        if (name := getattr(args, option)) not in (None, *models):
+            raise ValueError(f"--{option} {name!r} is none of the systems: {', '.join(models)}")
+    if args.data_dir is None and not (args.candidates and args.output and not args.report and not args.json):
+        raise ValueError("give --data_dir; only reranking with --candidates and --output needs no corpus")
+    if args.output and not (args.candidates and len(models) == 1):
+        raise ValueError("--output writes the --candidates of one model; for scores, use --json or --report")
+    if args.documents and (args.max_words or args.max_sentences):
+        raise ValueError("--documents needs whole documents, so it takes no --max_words or --max_sentences")
+    for option in ("documents", "calibration", "sweep", "segment_with", "quantize"):
+        if args.candidates and getattr(args, option):
+            raise ValueError(
+                f"--{option} needs the model's own candidates, so it does not go with --candidates"
+            )
+
+
+def _evaluate(args: argparse.Namespace, models: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    from lmgc_hf.data.corpus import load_corpus
+    from lmgc_hf.evaluation.breakdowns import label_frequencies
+    from lmgc_hf.evaluation.own_candidates import CandidateFile
+    from lmgc_hf.evaluation.results import gather_results
+    from lmgc_hf.evaluation.systems import Plan, rerank_with_systems, run_systems
+    from lmgc_hf.evaluation.tasks import gold_labels, label_classes
+    from lmgc_hf.loading import load_pipeline
+
+    corpus = load_corpus(args.data_dir, sentence_file=args.sentence_file, ptb_dir=args.ptb_dir)
+    split = "validation" if args.split == "dev" else args.split
+    chosen = select_rows(corpus[split].to_list(), args.max_words, args.max_sentences)
+    if not chosen:
+        raise ValueError(f"no {split} sentence has at most {args.max_words} word(s)")
+    rows = [TEXT_STYLES[args.text](row) for row in chosen]
+    training_rows = corpus["train"].to_list()
+    labels = gold_labels([*training_rows, *rows])
+    candidates = args.candidates and CandidateFile(args.candidates, args.num_candidates)
+
+    # A mistake in the last name, or in the report's folder, must not surface after hours of scoring.
+    loaders = {name: partial(load_pipeline, model, args.device) for name, model in models.items()}
+    for load in list(loaders.values())[1:]:
+        load()
+    if args.report:
+        args.report.mkdir(parents=True, exist_ok=True)
+
+    plan = Plan(
+        num_candidates=args.num_candidates,
+        quantize=args.quantize,
+        baseline=args.baseline,
+        segment_with=args.segment_with,
+        sweep=_PAPER_SWEEP if args.report and args.sweep is None else sorted(set(args.sweep or ())),
+        documents=args.documents,
+        calibration=args.calibration,
+        bootstrap_samples=args.bootstrap_samples,
+    )
+    if candidates:
+        systems = rerank_with_systems(loaders, rows, labels, candidates, args.output)
+    else:
+        systems = run_systems(loaders, rows, labels, plan)
+    results = {
+        "corpus": corpus[split].info.description.partition("\n")[0],
+        "split": split,
+        **{option: getattr(args, option) for option in ("text", "max_words", "max_sentences")},
+        "training_labels": label_frequencies(training_rows, label_classes(labels)),
+        **gather_results(systems, plan),
+    }
+    return results, {name: system.label_embeddings for name, system in systems.items()}
+
+
+def _as_text(results: Mapping[str, Any], args: argparse.Namespace) -> str:
+    from lmgc_hf.evaluation.paper_tables import sweep_tables
+    from lmgc_hf.evaluation.tables import introduction, other_tables, task_tables
+    from lmgc_hf.printable import printable
+
+    tables = [*task_tables(results).values(), *other_tables(results, args.by_genre), *sweep_tables(results)]
+    return "\n\n".join(
+        ["\n".join(map(printable, introduction(results))), *(table.to_text() for table in tables)]
+    )

@@ -1,0 +1,96 @@
+import pytest
+
+from lmgc_hf.data.rows import row_to_sentence
+from lmgc_hf.errors import FormatError
+from tests.corpora import invent_document, invent_sentences, to_dis, write, write_gum
+from tests.data.sentences import analysis, edu_texts
+
+RS3 = """<rst><header><relations>
+<rel name="Aside" type="rst"/><rel name="same-unit" type="multinuc"/><rel name="next" type="multinuc"/>
+</relations></header><body>
+<segment id="1" parent="6" relname="span">The clerk,</segment>
+<segment id="2" parent="1" relname="Aside">who was new,</segment>
+<segment id="3" parent="7" relname="same-unit">lost it.</segment>
+<segment id="4" parent="8" relname="next">Wait. No, go on.</segment>
+<group id="6" type="span" parent="7" relname="same-unit"/>
+<group id="7" type="multinuc" parent="8" relname="next"/>
+<group id="8" type="multinuc"/>
+</body></rst>"""
+
+
+def write_documents(folder, *names):
+    for name in names:
+        write(folder / f"{name}.dis", to_dis(invent_document(name)[1]))
+
+
+def documents(corpus):
+    return {split: set(rows["document"]) for split, rows in corpus.items()}
+
+
+def test_split_folders_genres_and_own_labels(tmp_path, load, capsys):
+    write_documents(tmp_path, "train/letters/a", "Dev/b")
+    write(tmp_path / "test" / "c.RS3", RS3)
+    write(tmp_path / "notes.txt", "To do")
+    corpus = load(tmp_path)
+    assert documents(corpus) == {"train": {"train/letters/a"}, "validation": {"Dev/b"}, "test": {"test/c"}}
+    assert set(corpus["train"]["genre"]) == {"letters"}
+    written = [analysis(tree) for tree in invent_sentences("Dev/b")]
+    assert [row_to_sentence(row) for row in corpus["validation"]][:8] == written
+
+    clerk, wait = corpus["test"]
+    tree = ("NN", "same-unit", ("NS", "Aside", "The clerk,", "who was new,"), "lost it.")
+    assert row_to_sentence(clerk) == analysis(tree)
+    assert edu_texts(wait) == ["Wait. No, go on."]
+    printed = capsys.readouterr().err
+    assert "Ignored 1 sentence break(s) inside an EDU in 1 document(s), such as test/c" in printed
+    assert "Skipped 1 file(s), such as notes.txt" in printed
+
+
+def test_a_flat_folder_is_split_by_document_wherever_it_lies(tmp_path, load):
+    names = [f"doc{number}" for number in range(20)]
+    write_documents(tmp_path / "here", *names)
+    splits = documents(load(tmp_path / "here"))
+    assert [len(each) for each in splits.values()] == [16, 2, 2]
+    assert set.union(*splits.values()) == set(names)
+    assert documents(load((tmp_path / "here").rename(tmp_path / "there"))) == splits
+
+
+def test_a_missing_split_is_held_out_of_train(tmp_path, load):
+    write_documents(tmp_path, "train/a", "train/b", "test/c")
+    splits = documents(load(tmp_path))
+    assert splits["test"] == {"test/c"}
+    assert splits["train"] | splits["validation"] == {"train/a", "train/b"}
+
+
+def test_gentle_is_never_trained_on(tmp_path, load):
+    write_documents(tmp_path, "a", "b", "c", "GENTLE_poetry_road")
+    assert set.union(*documents(load(tmp_path)).values()) == {"a", "b", "c"}
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({}, "holds neither GUM, RST-DT nor any usable"),
+        ({"a.txt": "Plain text."}, r"Skipped 1 file\(s\), such as a\.txt"),
+        ({"a.dis": to_dis("___ __"), "b.dis": to_dis("_")}, r"Skipped 2 file\(s\).*underscores"),
+        ({"a.rs3": RS3}, "no sentences for validation, test.*three splits needs a document"),
+        ({"a.rs3": RS3, "b.rs3": RS3[:-30].replace("clerk", "cook")}, r"b\.rs3:10: "),
+        ({"a.rs3": RS3, "b.dis": ""}, r"b\.dis.*holds no"),
+        ({"a.rs3": RS3, "a.dis": to_dis("Yes.")}, "also here in another format"),
+        ({"train/a.rs3": RS3, "test/b.rs3": RS3}, r"a\.rs3: has the same text as .*b\.rs3"),
+        ({"train/a.rs3": RS3, "b.dis": to_dis("Yes.")}, "such as b, are outside them"),
+    ],
+)
+def test_a_folder_that_cannot_be_trained_on_says_why(tmp_path, load, files, message):
+    for name, text in files.items():
+        write(tmp_path / name, text)
+    with pytest.raises(FormatError, match=message):
+        load(tmp_path)
+
+
+def test_a_wrong_path_is_named(tmp_path, load):
+    with pytest.raises(FormatError, match="absent: no such file or folder"):
+        load(tmp_path / "absent")
+    write_gum(tmp_path / "clone")
+    with pytest.raises(FormatError, match=r"GUM is further down.*clone"):
+        load(tmp_path)
