@@ -19,16 +19,25 @@ class BatchParser:
         if self._pipeline is None:
             self._load()
         try:
-            return list(self._pipeline(inputs)) if inputs else []
+            return self._pipeline(inputs)
+        except (ValueError, TypeError):
+            return [self._parse_one(each) for each in inputs]
+
+    def _parse_one(self, pipeline_input: Any) -> Any:
+        try:
+            return self._pipeline(pipeline_input)
         except (ValueError, TypeError) as error:
-            if len(inputs) == 1:
-                return [ValueError(str(error))]
-        return [result for each in inputs for result in self.parse([each])]
+            return ValueError(str(error))
 
     def _load(self) -> None:
         from lmgc_hf.loading import load_pipeline
 
-        self._pipeline = load_pipeline(self.model, device=self.device, **self.options)
+        try:
+            self._pipeline = load_pipeline(self.model, device=self.device, **self.options)
+        except (RuntimeError, AssertionError) as error:  # How torch refuses a device.
+            if self.device is None:
+                raise
+            raise ValueError(f"cannot load the model on the device {self.device!r}: {error}") from error
         pairs = [pair for part in self._pipeline.model.modules() for pair in _relations_of(part)]
         inventory = tuple(
             sorted({(label, "multinuc" if nuclearity == "NN" else "rst") for nuclearity, label in pairs})
