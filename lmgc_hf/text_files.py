@@ -7,7 +7,7 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BufferedReader, TextIOWrapper
 from pathlib import Path
@@ -37,24 +37,31 @@ def read_text(path: StrPath) -> str:
         return decode_text(read_bytes(file, path), path)
 
 
-def read_lines(file: BufferedReader, source: StrPath) -> Iterator[str]:
-    """The lines of a file of any size, without their ends, decoded as ``decode_text`` would."""
+def read_lines(
+    file: BufferedReader, source: StrPath, on_error: Callable[[FormatError], None] | None = None
+) -> Iterator[str]:
+    """The lines of a file of any size, without their ends, decoded as ``decode_text`` would.
+
+    With ``on_error``, a line that cannot be decoded is reported to it and comes out empty.
+    """
     encoding = detect_encoding(file.peek(4096))
     is_wide = encoding.startswith(("UTF-16", "UTF-32"))
     # Latin-1 passes bytes through unchanged, so that each line can be judged once it has been read.
     lines = TextIOWrapper(file, encoding if is_wide else "latin-1")
-    number = 0
     try:
-        while line := lines.readline(MAX_FILE_BYTES):
-            number += 1
+        for number, line in enumerate(iter(lambda: lines.readline(MAX_FILE_BYTES), ""), start=1):
             if len(line) == MAX_FILE_BYTES:
                 raise FormatError(source, number, f"longer than the limit of {MAX_FILE_BYTES:,} bytes")
             line = line.removesuffix("\n")
-            yield line.removeprefix("\ufeff") if is_wide else decode_text(line.encode("latin-1"), source)
+            try:
+                yield line.removeprefix("\ufeff") if is_wide else decode_text(line.encode("latin-1"), source)
+            except FormatError as error:
+                if on_error is None:
+                    raise FormatError(source, number, error.cause) from None
+                on_error(FormatError(source, number, error.cause))
+                yield ""
     except UnicodeDecodeError:
         raise FormatError(source, None, f"not valid {encoding}; save the file as UTF-8") from None
-    except FormatError as error:
-        raise FormatError(source, number, error.cause) from None
     finally:
         if not file.closed:
             lines.detach()

@@ -24,7 +24,7 @@ TEXT = "text"
 TEXT_SUFFIXES = ("txt", "text", "md", "out", "")
 STDIN = Path("-")
 _OPENINGS = {
-    "jsonl": re.compile(r'\{\s*".*\}[ \t]*(?:[\r\n]|\Z)|\{".{1000}'),
+    "jsonl": re.compile(r'\{ *".*\}[ \t]*(?:[\r\n]|\Z)|\{".{1000}'),
     "json": re.compile(r'\[?\s*\{\s*"'),
     "rs3": re.compile(r"<\?xml|<rst\b"),
     "dis": re.compile(r"\(\s*Root\s*\("),

@@ -61,7 +61,7 @@ def make_request(content: Any, resegment: bool, resegment_tokens: bool) -> Reque
         given = {key: content[key] for key in ("id", *_INPUT_KEYS) if content.get(key) is not None}
         if given.keys() <= {"id"}:
             found = ", ".join(map(repr, list(content)[:8])) or "none"
-            raise ValueError(f"expected one of the keys {', '.join(map(repr, _INPUT_KEYS))}; found {found}")
+            raise ValueError(f"none of {', '.join(_INPUT_KEYS)} has a value; this record's keys are {found}")
         return Request(given)
     if not isinstance(content, dict | DocumentData):
         raise ValueError(f'expected a string or an object such as {{"text": "..."}}, not {content!r:.40}')

@@ -52,7 +52,7 @@ def json_lines_records(
     file: BufferedReader, source: StrPath, on_error: Callable[[FormatError], None] | None = None
 ) -> Iterator[tuple[int, Any]]:
     """Each line's number and value, streamed. With ``on_error``, a line that is not JSON is passed over."""
-    for number, line in enumerate(read_lines(file, source), start=1):
+    for number, line in enumerate(read_lines(file, source, on_error), start=1):
         if not (line := line.strip()):
             continue
         try:

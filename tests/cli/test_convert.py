@@ -77,3 +77,10 @@ def test_a_loss_is_a_one_line_warning(lmgc, corpus):
 def test_plain_text_is_pointed_to_parse(lmgc):
     status, _, err = lmgc("convert", "-", stdin=b"We left.")
     assert status == 1 and "lmgc parse" in err
+
+
+def test_an_undecodable_line_fails_alone(lmgc):
+    lines = rain("a").to_string("json").encode() + b"\x81\n" + rain("b").to_string("json").encode()
+    status, out, err = lmgc("convert", "-", "--to", "json", stdin=lines)
+    assert status == 1 and "<stdin>:2: byte 0x81" in err
+    assert [each["id"] for each in json_lines(out)] == ["a", "b"]
