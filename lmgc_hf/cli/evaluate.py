@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
         from lmgc_hf.loading import load_pipeline
 
         candidates = CandidateFile(args.candidates, args.num_candidates)
-        model = load_pipeline(*models.values(), args.device).model
+        model = load_pipeline(next(iter(models.values())), args.device).model
         candidates.write(args.output, candidates.rerank(model, list(candidates.groups)))
         return 0
 

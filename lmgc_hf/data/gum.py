@@ -38,7 +38,9 @@ def read_gum(folder: Path) -> Corpus:
             if not path.is_file():
                 raise FormatError(path, None, f"missing, although splits.md lists {name} under {split}")
         blocks = list(_read_blocks(paths[0]))
-        if blocks and not any(block.text.strip("_ ") for block in blocks):
+        if not blocks:
+            raise FormatError(paths[0], None, "holds no sentences")
+        if not any(block.text.strip("_ ") for block in blocks):
             blanked.append(name)
             continue
         sentences = _sentences(blocks, paths[0], corpus.notes)

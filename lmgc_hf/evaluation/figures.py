@@ -56,7 +56,7 @@ def confusion_figure(name: str, confusion: Mapping[str, Mapping[str, int]]) -> F
     axes = figure.subplots()
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=100)
     for (row, column), share in np.ndenumerate(shares):
-        if share >= 0.5:
+        if share > 0.5:
             color = "white" if share > 55 else "black"
             axes.text(column, row, f"{share:.0f}", ha="center", va="center", fontsize=7, color=color)
     axes.set_xticks(
@@ -79,7 +79,9 @@ def embedding_figure(name: str, embeddings: Mapping[str, Sequence[float]]) -> Fi
     axes = figure.subplots()
     for bracket, label, color, marker in (("(", "opening", _RERANKED, "o"), (")", "closing", _BASE, "s")):
         chosen = [token[0] == bracket for token in tokens]
-        axes.scatter(*points[chosen].T, s=16, color=color, marker=marker, label=f"{label} bracket")
+        axes.scatter(
+            points[chosen, 0], points[chosen, 1], s=16, color=color, marker=marker, label=f"{label} bracket"
+        )
     axes.margins(0.15, 0.06)
     axes.set(xticks=[], yticks=[])
     figure.legend(loc="outside lower center", ncols=2, frameon=False)

@@ -9,6 +9,7 @@ from lmgc_hf.data.candidates import read_candidates, write_candidates
 from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
 from lmgc_hf.errors import FormatError
 from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.models.subword_states import int8
 from lmgc_hf.reranking import Mixing, rerank
 from lmgc_hf.text_files import StrPath
 
@@ -59,7 +60,8 @@ class CandidateFile:
         # Scores that an earlier run left in the file must not outlive it.
         groups = [[Candidate(each.sentence, each.base_score) for each in self.groups[key]] for key in ids]
         mixing = Mixing(**getattr(model.config, f"{kind}_mixing"))
-        return dict(zip(ids, rerank(rerankers, groups, mixing), strict=True))
+        with int8(model.config.quantize):
+            return dict(zip(ids, rerank(rerankers, groups, mixing), strict=True))
 
     @staticmethod
     def write(path: StrPath, ranked: Mapping[str, Sequence[Candidate]]) -> None:

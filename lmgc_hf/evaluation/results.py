@@ -50,7 +50,7 @@ def _task_results(name: str, key: str, systems: Mapping[str, System], plan: Plan
         }
 
     results: dict[str, Any] = {pick: task.scores(pick) for pick in task.picks}
-    tests = {
+    tests: dict[str, dict[str, float]] = {
         pick: p_values("reranked", name, pick)
         for pick in ("base", "base_parser", "random")
         if pick in results

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -81,7 +81,9 @@ def rerank_with_systems(
         rankings = [Ranking.of(ranked[row["id"]]) for row in scored_rows]
         details = {"candidates": str(candidates.path), **_describe_model(model, scored_rows, classes)}
         systems[name] = System(
-            {task: Task.of(task, scored_rows, classes, rankings)}, details, _label_embeddings(model)
+            {task: Task.of(task, scored_rows, classes, rankings)},
+            details,
+            _label_embeddings(model.tree_rerankers),
         )
     return systems
 
@@ -90,10 +92,14 @@ def _describe_model(model: RSTModel, rows: Sequence[Row], classes: Mapping[str, 
     known = {classes.get(label, label) for label in model.parser.labels}
     return {
         "model": str(model.config.name_or_path),
-        "segmentation_rerankers": [reranker.config.scheme for reranker in model.segmentation_rerankers],
-        "tree_rerankers": [reranker.config.scheme for reranker in model.tree_rerankers],
+        "segmentation_rerankers": _schemes(model.segmentation_rerankers),
+        "tree_rerankers": _schemes(model.tree_rerankers),
         "unknown_labels": sorted({classes.get(label, label) for label in gold_labels(rows)} - known),
     }
+
+
+def _schemes(rerankers: Iterable[Any]) -> list[str]:
+    return [reranker.config.scheme for reranker in rerankers]
 
 
 def _run_system(
@@ -117,7 +123,7 @@ def _run_system(
         details["documents"] = {"base": base, "reranked": scores(rerank=True) if has_rerankers else base}
     if plan.calibration:
         details["calibration"] = _calibration(predictor, task_rows(rows, "c"), classes)
-    return System(tasks, details, _label_embeddings(model))
+    return System(tasks, details, _label_embeddings(model.tree_rerankers))
 
 
 def _sweep_step(
@@ -149,9 +155,9 @@ def _calibration(predictor: Predictor, rows: Sequence[Row], classes: Mapping[str
     return {level: calibration(each) for level, each in outcomes.items() if each}
 
 
-def _label_embeddings(model: RSTModel) -> dict[str, list[float]]:
+def _label_embeddings(rerankers: Iterable[Any]) -> dict[str, list[float]]:
     """The input embedding of each bracket of the first tree reranker that writes relations."""
-    for reranker in model.tree_rerankers:
+    for reranker in rerankers:
         if reranker.config.scheme in ("r", "p"):
             tokens = reranker.config.label_tokens
             weights = reranker.get_input_embeddings().weight

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -41,6 +42,12 @@ def test_a_file_from_another_parser_needs_no_words(tmp_path, encoding):
     path.write_bytes(f"\r\n{json.dumps(LINE)}\r\n\r\n".encode(encoding))
     expected = analysis(("NS", "cause", "We left", "because it rained."))
     assert read_candidates(path) == {"s1": [Candidate(expected, -1.0)]}
+
+
+def test_whole_numbers_may_have_a_point(tmp_path):
+    (tmp_path / "frame.jsonl").write_text(json.dumps(json.loads(json.dumps(LINE), parse_int=float)))
+    [candidate] = read_candidates(tmp_path / "frame.jsonl")["s1"]
+    assert repr(candidate.sentence) == repr(analysis(("NS", "cause", "We left", "because it rained.")))
 
 
 def with_candidate(**changes):
@@ -97,3 +104,10 @@ def test_candidates_share_their_words_when_one_cuts_inside_a_word(tmp_path):
     whole, cut = (candidate.sentence for candidate in read_candidates(tmp_path / "own.jsonl")["7"])
     assert whole.words == cut.words
     assert [whole.edu_spans, cut.edu_spans] == cuts
+
+
+def test_the_example_in_the_manual_is_readable(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "evaluation.md").read_text(encoding="utf-8")
+    (tmp_path / "example.jsonl").write_text(manual.split("```json")[1].split("```")[0].replace("\n", ""))
+    labels = [each.sentence.tree[0].label for each in read_candidates(tmp_path / "example.jsonl")["s1"]]
+    assert labels == ["causal-cause", "joint-list"]

@@ -67,6 +67,7 @@ def test_gentle_is_never_trained_on(tmp_path, load):
     assert set.union(*documents(load(tmp_path)).values()) == {"a", "b", "c"}
 
 
+@pytest.mark.filterwarnings("ignore:.*the file is empty")
 @pytest.mark.parametrize(
     ("files", "message"),
     [

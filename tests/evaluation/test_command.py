@@ -6,6 +6,7 @@ import pytest
 
 from lmgc_hf.analyses import Candidate, Sentence
 from lmgc_hf.cli import evaluate
+from lmgc_hf.cli.main import main
 from lmgc_hf.data.candidates import read_candidates, write_candidates
 from lmgc_hf.data.gum import read_gum
 from lmgc_hf.data.rows import row_to_sentence, task_rows
@@ -98,7 +99,7 @@ def write_gold(path, rows):
     )
 
 
-def test_gold_scores_100_and_a_file_one_token_short_is_refused(run, rows, tmp_path):
+def test_gold_scores_100_and_a_file_one_token_short_is_refused(run, rows, tiny_gum, tmp_path):
     path = tmp_path / "own.jsonl"
     rows = task_rows(rows, "c")
     write_gold(path, rows)
@@ -110,6 +111,7 @@ def test_gold_scores_100_and_a_file_one_token_short_is_refused(run, rows, tmp_pa
     write_gold(path, [rows[0] | {"text": rows[0]["text"][:-1], "edus": edus}, *rows[1:]])
     with pytest.raises(FormatError, match=rf"own\.jsonl: sentence '{rows[0]['id']}' reads"):
         run("--candidates", path)
+    assert main(["evaluate", "--data_dir", str(tiny_gum), "--candidates", str(path)]) == 1
     write_gold(path, task_rows(rows, "b")[1:])
     with pytest.raises(FormatError, match="lacks 1 of the 14 sentences of task b"):
         run("--candidates", path)
