@@ -22,6 +22,7 @@ from lmgc_hf.models.catalog import load_part
 from lmgc_hf.models.checkpoint import Checkpoint
 from lmgc_hf.models.configuration import RSTConfig
 from lmgc_hf.models.part import Part
+from lmgc_hf.models.subword_states import int8
 from lmgc_hf.reranking import Mixing, rerank
 
 # Sentences go through the chain in groups of about this many words, which bounds the memory.
@@ -148,7 +149,8 @@ class RSTModel(Checkpoint):
             group.append(sentence)
             words += len(sentence.words)
             if words >= _WORDS_PER_GROUP or count == len(sentences):
-                analyses += self._analyze_group(group, options)
+                with int8(self.config.quantize if options.quantize is None else options.quantize):
+                    analyses += self._analyze_group(group, options)
                 group, words = [], 0
         return analyses
 

@@ -24,7 +24,9 @@ _RECURRENT_LIMITS = BatchLimits(tokens=8192)
 class WordEncoder(nn.Module):
     def __init__(self, config: WordEncoderConfig) -> None:
         super().__init__()
-        self.backbone = without_pooler(AutoModel.from_config(config.encoder_config()))
+        # Without the dtype, the backbone would keep its stored precision whatever the caller asked for.
+        backbone = AutoModel.from_config(config.encoder_config(), dtype=torch.get_default_dtype())
+        self.backbone = without_pooler(backbone)
         self.projection = nn.Linear(self.backbone.config.hidden_size, config.word_size)
         self.lstm = nn.LSTM(config.word_size, config.word_size // 2, batch_first=True, bidirectional=True)
         self.dropout = nn.Dropout(config.head_dropout)

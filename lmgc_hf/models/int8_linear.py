@@ -1,0 +1,75 @@
+"""A linear layer in int8 on PyTorch's oneDNN kernels, with a scale for each token.
+
+Integer sums are exact and no scale is shared between tokens, so a token's result is the same in any batch.
+"""
+
+from __future__ import annotations
+
+import platform
+from functools import cache
+
+import torch
+from torch import Tensor
+
+_MIDPOINT = 128  # The kernels take unsigned activations.
+
+
+@cache
+def weight_levels() -> int | None:
+    """The largest weight that this CPU multiplies exactly, or None if it has no fast int8 kernels."""
+    if platform.machine().lower() not in ("x86_64", "amd64") or not torch.backends.mkldnn.is_available():
+        return None
+    # Without VNNI instructions, pairs of products are summed in 16 bits, and full-range weights overflow.
+    for levels in (127, 63):
+        weights = torch.full((64, 64), levels, dtype=torch.int8)
+        try:
+            packed = torch.ops.onednn.qlinear_prepack(weights, None)
+            product = _multiply(torch.full((8, 64), 255, dtype=torch.uint8), packed, torch.ones(64), None)
+        except (AttributeError, RuntimeError):
+            return None
+        if (product == 64 * 255 * levels).all():
+            return levels
+    return None
+
+
+class Int8Linear:
+    """
+    Args:
+        sample: ``[tokens, inputs]``, typical activations. Transformers have a few channels that are far
+            larger than the rest, and would use up the 8 bits. Their mean moves into the bias, and half
+            their size into the weights (SmoothQuant, Xiao et al., 2023).
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor, sample: Tensor | None = None) -> None:
+        self.shift: Tensor | None = None
+        if sample is not None:
+            mean = sample.mean(0)
+            size = (
+                ((sample - mean).abs().amax(0) / weight.abs().amax(0).clamp(min=1e-6)).sqrt().clamp(min=1e-3)
+            )
+            self.shift, self.gain = -mean / size, 1 / size
+            weight, bias = weight * size, bias + weight @ mean
+        self.bias = bias.detach().clone()
+        self.scales = weight.abs().amax(1).clamp(min=1e-12) / (weight_levels() or 127)
+        integers = (weight / self.scales[:, None]).round_()
+        self.midpoint_correction = -_MIDPOINT * integers.sum(1) * self.scales
+        self.packed = torch.ops.onednn.qlinear_prepack(integers.to(torch.int8), None)
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        """``[tokens, outputs]`` from ``[tokens, inputs]``, which it may overwrite unless it smooths them."""
+        if self.shift is not None:
+            inputs = torch.addcmul(self.shift, inputs, self.gain)
+        step = torch.maximum(inputs.amax(1, True), -inputs.amin(1, True)).clamp_(min=1e-12) / 127
+        # Casting truncates, so adding a half rounds.
+        torch.addcmul(inputs.new_tensor(_MIDPOINT + 0.5), inputs, 1 / step, out=inputs)
+        outputs = _multiply(
+            inputs.to(torch.int16).to(torch.uint8), self.packed, self.scales, self.midpoint_correction
+        )
+        return torch.addcmul(self.bias, outputs, step, out=outputs)
+
+
+def _multiply(inputs: Tensor, packed: Tensor, scales: Tensor, bias: Tensor | None) -> Tensor:
+    zero_points = torch.zeros(len(scales), dtype=torch.long)
+    return torch.ops.onednn.qlinear_pointwise(
+        inputs, 1.0, 0, packed, scales, zero_points, bias, 1.0, 0, torch.float32, "none", [], ""
+    )

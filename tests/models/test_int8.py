@@ -1,0 +1,45 @@
+import copy
+import random
+
+import pytest
+import torch
+from transformers import AutoConfig, AutoModel
+
+from lmgc_hf.models.int8_linear import weight_levels
+from lmgc_hf.models.subword_states import int8, subword_states
+
+pytestmark = pytest.mark.skipif(weight_levels() is None, reason="this CPU has no int8 kernels")
+RNG = random.Random(0)
+ROWS = [[RNG.randrange(4, 100) for _ in range(length)] for length in (3, 7, 7, 7, 20, 41)]
+
+
+@pytest.fixture(params=["bert", "roberta", "mpnet"])
+def backbone(request):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 128}
+    config = AutoConfig.for_model(request.param, vocab_size=100, initializer_range=0.1, **sizes)
+    return AutoModel.from_config(config).eval().requires_grad_(False)
+
+
+def relative_error(backbone):
+    exact = subword_states(backbone, ROWS)
+    with int8():
+        return ((subword_states(backbone, ROWS) - exact).norm() / exact.norm()).item()
+
+
+def test_int8_is_close_to_the_stock_model_and_leaves_it_alone(backbone):
+    before = copy.deepcopy(backbone.state_dict())
+    assert 0 < relative_error(backbone) < 0.05
+    torch.testing.assert_close(backbone.state_dict(), before, atol=0, rtol=0)
+
+
+def test_a_row_s_states_do_not_depend_on_its_batch(backbone):
+    with int8():
+        alone = torch.cat([subword_states(backbone, [row]) for row in ROWS])
+        assert torch.equal(subword_states(backbone, ROWS), alone)
+
+
+def test_int8_follows_weights_that_change(backbone):
+    relative_error(backbone)
+    backbone.encoder.layer[0].output.dense.weight.neg_()
+    assert 0 < relative_error(backbone) < 0.05
