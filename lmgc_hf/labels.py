@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from lmgc_hf.errors import FormatError
+from lmgc_hf.text_files import read_text
 from lmgc_hf.trees import SAME_UNIT
 
 GUM_CLASSES = frozenset(
@@ -38,11 +39,9 @@ def describe(label: str, descriptions: Mapping[str, str]) -> str:
 
 def _read_description_file(path: Path) -> dict[str, str]:
     try:
-        descriptions = json.loads(path.read_bytes())
+        descriptions = json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise FormatError(path, error.lineno, f"not JSON: {error.msg}") from None
-    except UnicodeDecodeError:
-        raise FormatError(path, None, "not UTF-8 or UTF-16; save it as UTF-8") from None
     if not isinstance(descriptions, dict):
         raise FormatError(path, 1, 'expected one object, such as {"cause": "why something happened"}')
     for label, description in descriptions.items():
