@@ -8,12 +8,22 @@ from typing import Any
 from transformers import PreTrainedConfig
 
 from lmgc_hf.errors import CheckpointError
+from lmgc_hf.models.bilstm_segmenter import BiLSTMCRFSegmenter
+from lmgc_hf.models.gpt2_reranker import GPT2ForReranking
 from lmgc_hf.models.parser import ChartParser
 from lmgc_hf.models.part import Part
 from lmgc_hf.models.reranker import MPNetForPLLReranking
 from lmgc_hf.models.segmenter import CRFSegmenter
+from lmgc_hf.models.svm_parser import TwoStageSVMParser
 
-PART_CLASSES: tuple[type[Part], ...] = (CRFSegmenter, ChartParser, MPNetForPLLReranking)
+PART_CLASSES: tuple[type[Part], ...] = (
+    CRFSegmenter,
+    BiLSTMCRFSegmenter,
+    ChartParser,
+    TwoStageSVMParser,
+    MPNetForPLLReranking,
+    GPT2ForReranking,
+)
 
 
 def load_part(folder: Path, **kwargs: Any) -> Part:

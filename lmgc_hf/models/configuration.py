@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import field
 from typing import Any
 
-from transformers import AutoConfig, MPNetConfig, PreTrainedConfig
+from transformers import AutoConfig, GPT2Config, MPNetConfig, PreTrainedConfig
 
 from lmgc_hf.models.versioning import VersionedConfig
 
@@ -68,15 +68,54 @@ class ChartParserConfig(WordEncoderConfig):
     max_chart_edus: int = 32
 
 
+class BiLSTMSegmenterConfig(VersionedConfig, PreTrainedConfig):
+    """``encoder`` and ``pretrained`` are as in ``WordEncoderConfig``.
+
+    Attributes:
+        lstm_size: The size of each direction of the two BiLSTMs.
+        window: How many words on either side a word attends to.
+    """
+
+    model_type = "lmgc-bilstm-segmenter"
+
+    encoder: dict[str, Any] = field(default_factory=dict)
+    pretrained: dict[str, Any] | None = None
+    lstm_size: int = 200
+    window: int = 5
+    dropout: float = 0.1
+
+
+class SVMParserConfig(VersionedConfig, PreTrainedConfig):
+    """
+    Attributes:
+        relations: The pairs of nuclearity and label that the parser may produce.
+        spacy_model: The spaCy pipeline that its features come from, or None if they come from words alone.
+        action_features, relation_features: The features that have a weight, in the order of the weights.
+        structure_beam, relation_beam: The beam of each stage; by default, the number of trees asked for.
+    """
+
+    model_type = "lmgc-svm-parser"
+
+    relations: list[list[str]] = field(default_factory=list)
+    spacy_model: str | None = None
+    action_features: list[str] = field(default_factory=list)
+    relation_features: list[str] = field(default_factory=list)
+    structure_beam: int | None = None
+    relation_beam: int | None = None
+
+
 class PLLRerankerConfig(VersionedConfig, MPNetConfig):
     """MPNet with label tokens. ``pretrained`` and ``lora_scaling`` are as in ``WordEncoderConfig``.
 
     Attributes:
         scheme: How an analysis is written as a sequence; see ``linearization``.
         scoring: ``pll`` scores every token (the paper's Eq. 2), and ``labels`` only the label tokens.
-        label_embedding: ``plain``, or ``average`` for rows that start as the mean of their descriptions.
+        label_embedding: ``plain``; ``average``, for rows that start as the mean of their descriptions;
+            ``live_average``, to read a label as that mean in every pass (the paper's Enhance); or
+            ``concatenate``, to append the description to every sequence (its Extend).
         label_tokens: Each label token's id in MPNet's vocabulary.
         label_descriptions: The subword ids of each label token's description.
+        label_suffix: The ids that ``concatenate`` appends. They are seen, but never predicted or scored.
     """
 
     model_type = "lmgc-pll-reranker"
@@ -86,5 +125,19 @@ class PLLRerankerConfig(VersionedConfig, MPNetConfig):
     label_embedding: str = "plain"
     label_tokens: dict[str, int] = field(default_factory=dict)
     label_descriptions: dict[str, list[int]] = field(default_factory=dict)
+    label_suffix: list[int] = field(default_factory=list)
     pretrained: dict[str, Any] | None = None
     lora_scaling: float | None = None
+
+
+class GPT2RerankerConfig(VersionedConfig, GPT2Config):
+    """GPT-2 with label tokens. The fields are as in ``PLLRerankerConfig``."""
+
+    model_type = "lmgc-gpt2-reranker"
+
+    scheme: str = "e"
+    scoring: str = "causal"
+    label_embedding: str = "plain"
+    label_tokens: dict[str, int] = field(default_factory=dict)
+    label_descriptions: dict[str, list[int]] = field(default_factory=dict)
+    pretrained: dict[str, Any] | None = None

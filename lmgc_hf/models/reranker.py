@@ -16,18 +16,22 @@ from transformers.modeling_outputs import MaskedLMOutput
 from lmgc_hf.analyses import Sentence
 from lmgc_hf.batching import DEFAULT_LIMITS, BatchLimits, map_batches
 from lmgc_hf.encoding import pad_rows
+from lmgc_hf.label_settings import check_label_settings
 from lmgc_hf.labels import describe, read_descriptions
-from lmgc_hf.linearization import EDU, NO_LABEL, Marker, label_token_descriptions, markers
+from lmgc_hf.linearization import EDU, NO_LABEL, Marker, label_token_descriptions
 from lmgc_hf.models.backbones import refuse_missing_weights
 from lmgc_hf.models.configuration import PLLRerankerConfig
-from lmgc_hf.models.part import Part
+from lmgc_hf.models.mpnet_layers import FIRST_POSITION
+from lmgc_hf.models.pll import mean_plls
+from lmgc_hf.models.sequence_reranker import Ids, SequenceReranker
 from lmgc_hf.models.subword_states import subword_states
+from lmgc_hf.models.two_stream import NO_TARGET, query_states
 
-Ids = tuple[int, ...]
 _BRACKETS_PER_RELATION = 4
+_ACCELERATOR_LIMITS = BatchLimits(tokens=16384)
 
 
-class MPNetForPLLReranking(Part, MPNetForMaskedLM):
+class MPNetForPLLReranking(SequenceReranker, MPNetForMaskedLM):
     """A masked language model whose vocabulary includes discourse labels.
 
     Example::
@@ -56,7 +60,11 @@ class MPNetForPLLReranking(Part, MPNetForMaskedLM):
 
     @property
     def max_length(self) -> int:
-        return self.config.max_position_embeddings - 2  # MPNet's positions start at 2.
+        return self.config.max_position_embeddings - FIRST_POSITION - len(self.config.label_suffix)
+
+    @property
+    def mask_id(self) -> int:
+        return self.config.vocab_size - 1 if self.tokenizer is None else self.tokenizer.mask_token_id
 
     def add_labels(
         self,
@@ -71,12 +79,10 @@ class MPNetForPLLReranking(Part, MPNetForMaskedLM):
 
         Args:
             labels: The corpus's relation labels.
+            scoring, label_embedding: As in ``PLLRerankerConfig``.
             descriptions: Text for each label; by default, that of ``label_descriptions.json``.
         """
-        if scoring not in ("pll", "labels"):
-            raise ValueError(f"scoring must be 'pll' or 'labels', not {scoring!r}")
-        if label_embedding not in ("plain", "average"):
-            raise ValueError(f"label_embedding must be 'plain' or 'average', not {label_embedding!r}")
+        check_label_settings(scheme, scoring, label_embedding, ("pll", "labels"))
         descriptions = read_descriptions() if descriptions is None else descriptions
         texts = label_token_descriptions(scheme, labels, descriptions)
         if scoring == "labels":
@@ -87,17 +93,30 @@ class MPNetForPLLReranking(Part, MPNetForMaskedLM):
         if len(texts) > len(free):
             raise ValueError(f"scheme {scheme!r} needs {len(texts)} unused tokens, and there are {len(free)}")
 
+        self._assign_labels(scheme, texts, free, label_embedding)
         config = self.config
-        config.scheme, config.scoring, config.label_embedding = scheme, scoring, label_embedding
-        config.label_tokens = dict(zip(texts, free, strict=False))
-        config.label_descriptions = dict(
-            zip(texts, self.word_tokenizer.encode_texts([*texts.values()]), strict=True)
-        )
-        if label_embedding == "average":
-            with torch.no_grad():
-                embeddings = self.get_input_embeddings().weight
-                for token, index in config.label_tokens.items():
-                    embeddings[index] = embeddings[config.label_descriptions[token]].mean(0)
+        config.scoring, config.label_suffix = scoring, []
+        if label_embedding == "concatenate":
+            config.label_suffix = [config.label_tokens[EDU], vocabulary[":"], *config.label_descriptions[EDU]]
+
+    def embed(self, input_ids: Tensor) -> Tensor:
+        """The word vectors that the model reads for these ids, labels included."""
+        table, config = self.get_input_embeddings(), self.config
+        if config.label_embedding != "live_average":
+            return table(input_ids)
+        described = [config.label_descriptions[token] for token in config.label_tokens]
+        ids, real = pad_rows(described, config.pad_token_id, input_ids.device)
+        means = (table(ids) * real[..., None]).sum(1) / real.sum(1, keepdim=True)
+        matches = input_ids[..., None] == input_ids.new_tensor([*config.label_tokens.values()])
+        labels = nn.functional.embedding(matches.int().argmax(-1), means)
+        return torch.where(matches.any(-1, keepdim=True), labels, table(input_ids))
+
+    def vocabulary_logits(self, states: Tensor) -> Tensor:
+        table = self.get_input_embeddings()
+        if isinstance(table, nn.Embedding):
+            return self.lm_head(states)
+        # While only the labels' rows train, they are kept apart from the matrix that the head is tied to.
+        return nn.functional.linear(self._head_features(states), table.weight, self.lm_head.bias)
 
     def forward(
         self,
@@ -105,48 +124,59 @@ class MPNetForPLLReranking(Part, MPNetForMaskedLM):
         attention_mask: Tensor | None = None,
         *args: Any,
         targets: Tensor | None = None,
+        order: Tensor | None = None,
+        corrupted: Tensor | None = None,
         **kwargs: Any,
     ) -> MaskedLMOutput:
-        """``MPNetForMaskedLM.forward``, or with ``targets`` only the logits that the checkpoint scores by.
+        """``MPNetForMaskedLM.forward``, or only the logits that one of the training objectives needs.
 
         Args:
-            targets: ``[count, 2]``, a row and a position each. The logits are then ``[count, vocabulary]``,
-                or ``[count, label tokens]`` in the order of ``label_columns`` when only labels are scored.
+            targets: ``[count, 2]``, a row and a position each. The logits are then
+                ``[count, label tokens]``, in the order of ``label_columns``.
+            order, corrupted: As in ``two_stream.query_states``. The logits are then ``[count, vocabulary]``,
+                for one row's targets after another's.
         """
-        if targets is None:
-            return super().forward(input_ids, attention_mask, *args, **kwargs)
-        states = self.mpnet(input_ids, attention_mask).last_hidden_state[targets[:, 0], targets[:, 1]]
-        logits = self._label_logits(states) if self.config.scoring == "labels" else self.lm_head(states)
-        return MaskedLMOutput(logits=logits)
+        if targets is not None:
+            states = self.mpnet(input_ids, attention_mask).last_hidden_state[targets[:, 0], targets[:, 1]]
+            return MaskedLMOutput(logits=self._label_logits(states))
+        if order is not None and input_ids is not None:
+            mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
+            corrupted = torch.full_like(order, self.mask_id) if corrupted is None else corrupted
+            states = query_states(self.mpnet, self.embed, input_ids, mask, order, corrupted)
+            return MaskedLMOutput(logits=self.vocabulary_logits(states[order != NO_TARGET]))
+        if input_ids is not None and self.config.label_embedding == "live_average":
+            input_ids, kwargs["inputs_embeds"] = None, self.embed(input_ids)
+        return super().forward(input_ids, attention_mask, *args, **kwargs)
 
     @torch.no_grad()
     def pll(self, input_ids: Tensor, attention_mask: Tensor | None = None) -> Tensor:
         """``[batch]``: each row's pseudo-log-likelihood divided by its length (Eq. 2), both ends counted."""
         mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
+        if input_ids.dim() != 2 or mask.shape != input_ids.shape:
+            raise ValueError("input_ids and attention_mask must both have the shape [batch, length]")
         rows = [tuple(row[real.bool()].tolist()) for row, real in zip(input_ids, mask, strict=True)]
-        return torch.tensor(self._mean_plls(rows, DEFAULT_LIMITS), device=input_ids.device)
+        for number, row in enumerate(rows):
+            if not 0 < len(row) <= self.max_length:
+                raise ValueError(f"row {number} has {len(row)} tokens; MPNet reads 1 to {self.max_length}")
+        limits = DEFAULT_LIMITS if self.device.type == "cpu" else _ACCELERATOR_LIMITS
+        dtype = torch.promote_types(self.dtype, torch.float32)
+        return torch.tensor(mean_plls(self, rows, limits), dtype=dtype, device=input_ids.device)
 
     @torch.no_grad()
     def score(
         self, candidates: Sequence[Sequence[Sentence]], limits: BatchLimits = DEFAULT_LIMITS
     ) -> list[list[float] | None]:
         """For each sentence, a score for each of its candidates, or None if they are too long for MPNet."""
+        if self.config.scoring != "labels":
+            return super().score(candidates, limits)
         pieces = self.word_tokenizer([group[0] for group in candidates])
-        labels_only = self.config.scoring == "labels"
-        slots = [self.slots(group) if labels_only else self._markers(group) for group in candidates]
+        slots = [self.slots(group) for group in candidates]
         written = [
-            [self.write(words, labels, masked=labels_only) for labels in group]
+            [self.write(words, labels, masked=True) for labels in group]
             for words, group in zip(pieces, slots, strict=True)
         ]
         fits = [all(len(ids) <= self.max_length for ids, _ in group) for group in written]
         rows = {ids: places for group, fit in zip(written, fits, strict=True) if fit for ids, places in group}
-        if not labels_only:
-            plls = dict(zip(rows, self._mean_plls(list(rows), limits), strict=True))
-            return [
-                [plls[ids] for ids, _ in group] if fit else None
-                for group, fit in zip(written, fits, strict=True)
-            ]
-
         tables = map_batches(self._slot_log_probabilities, list(rows.items()), list(map(len, rows)), limits)
         table_of, columns = dict(zip(rows, tables, strict=True)), self.label_columns
         scale = 1 if self.config.scheme == "e" else _BRACKETS_PER_RELATION
@@ -180,39 +210,18 @@ class MPNetForPLLReranking(Part, MPNetForMaskedLM):
             for candidate in candidates
         ]
 
-    def write(
-        self, words: list[list[int]], labels: Sequence[Marker], masked: bool = False
-    ) -> tuple[Ids, list[int]]:
-        """The ids of ``<s> words and labels </s>``, and where the labels are."""
-        ids, places, done = [self.word_tokenizer.first_id], [], 0
-        mask_id = self.tokenizer.mask_token_id
-        for label in labels:
-            ids += [piece for word in words[done : label.position] for piece in word]
-            places.append(len(ids))
-            ids.append(mask_id if masked else self.config.label_tokens[label.token])
-            done = label.position
-        return (
-            *ids,
-            *(piece for word in words[done:] for piece in word),
-            self.word_tokenizer.last_id,
-        ), places
+    def _sequence_scores(self, rows: Sequence[Ids], limits: BatchLimits) -> list[float]:
+        return mean_plls(self, rows, limits)
 
-    def _markers(self, candidates: Sequence[Sentence]) -> list[list[Marker]]:
-        labels = [markers(candidate, self.config.scheme) for candidate in candidates]
-        unknown = {marker.token for row in labels for marker in row} - self.config.label_tokens.keys()
-        if unknown:
-            raise ValueError(
-                f"this reranker has no token for {min(unknown)!r}. It needs add_labels() and training "
-                "with the same labels as its candidates."
-            )
-        return labels
+    def _head_features(self, states: Tensor) -> Tensor:
+        return self.lm_head.layer_norm(nn.functional.gelu(self.lm_head.dense(states)))
 
     def _label_logits(self, states: Tensor) -> Tensor:
         """The LM head, restricted to the label tokens."""
         ids = torch.tensor(
             [self.config.label_tokens[token] for token in self.label_columns], device=states.device
         )
-        features = self.lm_head.layer_norm(nn.functional.gelu(self.lm_head.dense(states)))
+        features = self._head_features(states)
         with torch.autocast(states.device.type, enabled=False):
             rows = self.get_input_embeddings()(ids).float()
             return nn.functional.linear(features.float(), rows, self.lm_head.bias[ids].float())
@@ -223,18 +232,3 @@ class MPNetForPLLReranking(Part, MPNetForMaskedLM):
         states = subword_states(self.mpnet, [ids for ids, _ in batch])[places]
         tables = self._label_logits(states).log_softmax(-1).split([len(row) for _, row in batch])
         return [table.tolist() for table in tables]
-
-    def _mean_plls(self, rows: Sequence[Ids], limits: BatchLimits) -> list[float]:
-        mask_id = self.config.vocab_size - 1 if self.tokenizer is None else self.tokenizer.mask_token_id
-        copies = [(row, position) for row in rows for position in range(len(row))]
-
-        def log_probabilities(batch: list[tuple[Ids, int]]) -> list[float]:
-            ids, mask = pad_rows([row for row, _ in batch], self.config.pad_token_id, self.device)
-            where = list(range(len(batch))), [position for _, position in batch]
-            originals = ids[where]
-            ids[where] = mask_id
-            logits = self.lm_head(self.mpnet(ids, mask).last_hidden_state[where]).float()
-            return logits.log_softmax(-1).gather(1, originals[:, None])[:, 0].tolist()
-
-        terms = iter(map_batches(log_probabilities, copies, [len(row) for row, _ in copies], limits))
-        return [sum(next(terms) for _ in row) / len(row) for row in rows]

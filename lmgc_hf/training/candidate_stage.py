@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
@@ -13,6 +13,7 @@ from lmgc_hf.data.rows import Row, row_to_sentence
 from lmgc_hf.models.catalog import load_part
 from lmgc_hf.models.configuration import RSTConfig
 from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.training.base_models import BaseModels
 from lmgc_hf.training.environment import Environment
 from lmgc_hf.training.label_objective import RerankingExample
 
@@ -32,13 +33,23 @@ def split_into_folds(rows: Sequence[Row], folds: int) -> list[list[Row]]:
 
 
 def propose_candidates(
-    base: Path, rows: Sequence[Row], k: int, folder: Path, environment: Environment
+    base: BaseModels,
+    rows: Sequence[Row],
+    k: int,
+    beams: Mapping[str, int],
+    folder: Path,
+    environment: Environment,
 ) -> None:
-    """Write the ``k`` best segmentations of each row, and the ``k`` best trees over its gold EDUs."""
+    """Write the ``k`` best segmentations of each row, and the ``k`` best trees over its gold EDUs.
+
+    Args:
+        beams: For the SVM parser, the widths to use in place of its config's.
+    """
     if not environment.state.is_main_process:
         return
-    parts = [load_part(base / name, dtype=torch.float32) for name in ("segmenter", "parser")]
+    parts = [load_part(path, dtype=torch.float32) for path in (base.segmenter, base.parser)]
     model = RSTModel(RSTConfig(), *parts).to(environment.state.device)
+    model.parser.config.update(dict(beams))
     segmentations, trees, tree_ids = [], [], []
     for start in tqdm(range(0, len(rows), _SENTENCES_AT_ONCE), "candidates", unit_scale=_SENTENCES_AT_ONCE):
         group = rows[start : start + _SENTENCES_AT_ONCE]
@@ -53,13 +64,15 @@ def propose_candidates(
     write_candidates(folder / _FILES["tree"], tree_ids, trees)
 
 
-def read_examples(folders: Sequence[Path], stage: str, rows: Sequence[Row]) -> list[RerankingExample]:
-    """The rows that have candidates for ``stage``, ``segmentation`` or ``tree``, with those candidates."""
+def read_examples(
+    folders: Sequence[Path], stage: str, rows: Sequence[Row], k: int | None = None
+) -> list[RerankingExample]:
+    """The rows that have candidates for ``stage``, ``segmentation`` or ``tree``, with the first ``k``."""
     candidates = {
         key: group for folder in folders for key, group in read_candidates(folder / _FILES[stage]).items()
     }
     return [
-        RerankingExample(row_to_sentence(row), candidates[row["id"]])
+        RerankingExample(row_to_sentence(row), candidates[row["id"]][:k])
         for row in rows
         if row["id"] in candidates
     ]

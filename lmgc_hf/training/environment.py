@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 import torch
 from accelerate import PartialState
 
 from lmgc_hf.training.budget_trainer import LMGCTrainingArguments
-from lmgc_hf.training.recipe import Recipe, TrainingSettings
+from lmgc_hf.training.settings import Recipe, TrainingSettings
+
+# The other ranks wait while the first fits SVMs, proposes candidates or assembles the model.
+_PATIENCE = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class Environment:
         on_cpu = (
             not torch.accelerator.is_available() or os.environ.get("ACCELERATE_USE_CPU", "").lower() == "true"
         )
-        state = PartialState(cpu=on_cpu)
+        state = PartialState(cpu=on_cpu, timeout=_PATIENCE)
         if on_cpu:
             # `accelerate launch` limits a process to one thread, which is meant for feeding a GPU.
             cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -39,7 +43,7 @@ class Environment:
         return torch.autocast(self.state.device.type, self.dtype, enabled=self.precision != "fp32")
 
     def arguments(
-        self, settings: TrainingSettings, folder: Path, seed: int, validate: bool
+        self, settings: TrainingSettings, folder: Path, seed: int, validate: bool, schedule: str = "linear"
     ) -> LMGCTrainingArguments:
         return LMGCTrainingArguments(
             output_dir=str(folder),
@@ -52,6 +56,7 @@ class Environment:
             batch_tokens=settings.batch_tokens,
             learning_rate=settings.learning_rate,
             head_learning_rate=settings.head_learning_rate,
+            lr_scheduler_type=schedule,
             warmup_steps=settings.warmup,
             weight_decay=settings.weight_decay,
             adam_beta2=settings.adam_beta2,

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import torch
 from transformers import set_seed
 
 from lmgc_hf.analyses import Candidate
-from lmgc_hf.models.backbones import backbone_folder
+from lmgc_hf.models.gpt2_reranker import GPT2ForReranking
 from lmgc_hf.models.reranker import MPNetForPLLReranking
 from lmgc_hf.reranking import Mixing
 from lmgc_hf.training.budget_trainer import last_whole_checkpoint
 from lmgc_hf.training.environment import Environment
+from lmgc_hf.training.head_stage import load_head
 from lmgc_hf.training.label_objective import RerankingExample
 from lmgc_hf.training.lora import TrainableRows, add_lora, save_trained
-from lmgc_hf.training.recipe import RerankerSettings
+from lmgc_hf.training.pretrained import load_language_model
+from lmgc_hf.training.settings import RerankerSettings
 from lmgc_hf.training.trainer import GenerativeClassifierTrainer, choice_scores
 
 # Few and coarse, because a validation set cannot tell finer steps apart.
@@ -25,18 +27,12 @@ _RERANKER_WEIGHTS = (0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0)
 
 def new_reranker(
     settings: RerankerSettings, labels: Sequence[str], descriptions: Mapping[str, str]
-) -> MPNetForPLLReranking:
-    layers = {"num_hidden_layers": settings.layers} if settings.layers else {}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message=".*has no LM head")  # It is about to be trained.
-        reranker = MPNetForPLLReranking.from_pretrained(
-            backbone_folder(settings.backbone, settings.revision),
-            dtype="float32",
-            hidden_dropout_prob=settings.dropout,
-            attention_probs_dropout_prob=settings.attention_dropout,
-            **layers,
-        )
-    reranker.config.pretrained = {"repo": settings.backbone, "revision": settings.revision}
+) -> MPNetForPLLReranking | GPT2ForReranking:
+    reranker = (
+        load_language_model(GPT2ForReranking, settings)
+        if settings.scoring == "causal"
+        else load_language_model(MPNetForPLLReranking, settings)
+    )
     reranker.add_labels(
         settings.scheme,
         labels,
@@ -56,24 +52,34 @@ def train_reranker(
     folder: Path,
     seed: int,
     environment: Environment,
+    head: Path | None = None,
 ) -> None:
-    """Train, or go on training, and leave ``reranker`` in ``folder``."""
+    """Train, or go on training, and leave ``reranker`` in ``folder``. ``head`` holds a fitted LM head."""
     set_seed(seed)
     reranker = new_reranker(settings, labels, descriptions)
+    embeddings = reranker.get_input_embeddings()
+    if head:
+        load_head(reranker, head)
     if settings.lora_rank:
         add_lora(reranker.mpnet, settings.lora_rank, environment.dtype)
-        label_rows = TrainableRows(
-            reranker.get_input_embeddings(), list(reranker.config.label_tokens.values())
-        )
+    if settings.lora_rank or settings.freeze_embeddings:
+        label_rows = TrainableRows(embeddings, list(reranker.config.label_tokens.values()))
         reranker.mpnet.embeddings.word_embeddings = label_rows
     trainer = GenerativeClassifierTrainer(
         reranker,
         environment.arguments(settings, folder, seed, validate=bool(validation)),
         mixing=Mixing(base_weight=float(settings.mix), margin=settings.margin),
+        predicted_share=settings.predicted_share,
+        random_share=settings.random_share,
+        filter_negatives=settings.filter_negatives,
         train_dataset=train,
         eval_dataset=validation or None,
     )
     trainer.train(last_whole_checkpoint(folder))
+    if settings.freeze_embeddings and not settings.lora_rank:  # Whole weights are saved as one matrix.
+        with torch.no_grad():
+            embeddings.weight.copy_(label_rows.weight)
+        reranker.mpnet.embeddings.word_embeddings = embeddings
     if environment.state.is_main_process:
         save_trained(reranker, folder / "reranker")
 

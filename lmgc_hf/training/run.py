@@ -5,79 +5,123 @@ from __future__ import annotations
 import json
 import logging
 import random
+import re
 import shutil
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
 from lmgc_hf.data.corpus import load_corpus
 from lmgc_hf.data.rows import Row, row_to_sentence
+from lmgc_hf.data.rstdt import RST_DT
+from lmgc_hf.evaluation.summary import summarize
 from lmgc_hf.labels import read_descriptions
 from lmgc_hf.models.backbones import backbone_folder
 from lmgc_hf.models.configuration import RSTConfig
 from lmgc_hf.models.rst import RSTModel, part_folders
 from lmgc_hf.reranking import Mixing, score_candidates
 from lmgc_hf.text_files import write_atomically
-from lmgc_hf.training.base_stage import train_base_models
+from lmgc_hf.training.base_models import BaseModels, run_base_stages
 from lmgc_hf.training.calibration import fit_calibration
 from lmgc_hf.training.candidate_stage import propose_candidates, read_examples, split_into_folds
 from lmgc_hf.training.distillation import label_with_teacher, read_teacher_rows, unlabelled_sentences
 from lmgc_hf.training.environment import Environment
-from lmgc_hf.training.recipe import BaseSettings, Recipe, RerankerSettings
+from lmgc_hf.training.head_stage import HeadSettings, fit_head, has_lm_head
+from lmgc_hf.training.pretrained import check_backbone
 from lmgc_hf.training.reranker_stage import train_reranker, tune_mixing
-from lmgc_hf.training.stages import Stages, fingerprint
+from lmgc_hf.training.settings import Recipe, RerankerSettings
+from lmgc_hf.training.stages import Stages, digest_rows, fingerprint
+from lmgc_hf.training.svm_stage import as_installed
 
 logger = logging.getLogger(__name__)
 
 # It holds candidate files, and with them corpus text, so it is never part of the model.
 WORK_FOLDER = "_work"
 REPORT_FILE = "training.json"
+_RERANKER_FOLDER = re.compile(r"(segmentation|tree)_reranker(_\d+)?")
 
 
 class Run:
     """Calling ``train`` again with the same ``output_dir`` goes on where the last call stopped."""
 
     def __init__(self, recipe: Recipe, data_dir: Path, output_dir: Path) -> None:
+        if recipe.svm_parser:
+            recipe = replace(recipe, svm_parser=as_installed(recipe.svm_parser))
         self.recipe, self.output_dir = recipe, output_dir
         self.environment = Environment.start(recipe)
-        self.stages = Stages(output_dir / WORK_FOLDER, self.environment.state)
+        self.stages = Stages(Path(recipe.work_dir or output_dir / WORK_FOLDER), self.environment.state)
         self.descriptions = read_descriptions(recipe.label_descriptions)
         both = {"segmentation": recipe.segmentation_reranker, "tree": recipe.tree_reranker}
         self.rerankers = {stage: settings for stage, settings in both.items() if settings}
         with self.environment.state.main_process_first():
-            corpus = load_corpus(data_dir)
-            # A backbone that is out of reach should stop the run now, not hours into it.
-            for settings in (recipe.base, recipe.candidates.proposer, *self.rerankers.values()):
-                if settings:
-                    backbone_folder(settings.backbone, settings.revision)
-        self.corpus_name = corpus["train"].info.dataset_name
+            corpus = load_corpus(
+                data_dir,
+                sentence_file=recipe.sentence_file,
+                ptb_dir=recipe.ptb_dir,
+                verbose=self.environment.state.is_main_process,
+            )
+            self._check_backbones()
+        name = corpus["train"].info.description.partition("\n")[0]
+        self.corpus_name = name if name in ("GUM", RST_DT) else Path(data_dir).resolve().name
         self.train_rows = self._subset(list(corpus["train"]), recipe.max_train_sentences)
         self.validation_rows = self._subset(
             list(corpus.get("validation", [])), recipe.max_validation_sentences
         )
+        if not any(row["relations"] for row in self._reranked(self.train_rows)):
+            raise ValueError(
+                f"{data_dir}: no training sentence has a tree of two or more EDUs, at least within the "
+                "recipe's max_words and max_train_sentences"
+            )
 
     def train(self) -> None:
-        base = self._base_models("base", self.recipe.base, self._base_rows(), self.validation_rows)
-        parts = {"segmenter": [base / "segmenter"], "parser": [base / "parser"]}
+        base = self._base_models("base", self.recipe, self._base_rows(), self.validation_rows)
+        parts = {"segmenter": [base.segmenter], "parser": [base.parser]}
         validation: list[Path] = []
         if self.rerankers:
             training = self._training_candidates(base)
-            validation = [self._candidates(base, self.validation_rows, self.recipe.num_candidates)]
+            validation = [self._candidates(base, self.validation_rows, self.recipe.num_candidates, {})]
             for stage, settings in self.rerankers.items():
+                head = self._head(settings) if _lacks_head(settings) else None
                 parts[f"{stage}_rerankers"] = [
-                    self._reranker(stage, settings, seed, training, validation) for seed in settings.seeds
+                    self._reranker(stage, settings, seed, training, validation, head)
+                    for seed in settings.seeds
                 ]
         if self.environment.state.is_main_process:
             self._assemble(parts, validation)
         self.environment.state.wait_for_everyone()
 
+    def _check_backbones(self) -> None:
+        """A backbone that is out of reach or of the wrong kind should stop the run now, not hours in."""
+        recipe = self.recipe
+        proposer = recipe.candidates.proposer if recipe.candidates.folds and self.rerankers else None
+        sections = {
+            "base": recipe.base,
+            "bilstm_segmenter": recipe.bilstm_segmenter,
+            "candidates.proposer": proposer,
+        }
+        for name, section in sections.items():
+            if section:
+                check_backbone(name, section)
+        for stage, settings in self.rerankers.items():
+            check_backbone(f"{stage}_reranker", settings)
+            if _lacks_head(settings):
+                warnings.warn(
+                    f"{settings.backbone} has no LM head, which exact PLL relies on. One will be fitted on "
+                    "the training text first, and will know less than a pretrained one.",
+                    stacklevel=3,
+                )
+
     def _subset(self, rows: list[Row], count: int | None) -> list[Row]:
-        if self.recipe.max_words:
-            rows = [row for row in rows if len(row["text"].split()) <= self.recipe.max_words]
+        rows = _at_most(rows, self.recipe.max_words)
         if count is not None and count < len(rows):
             rows = [rows[index] for index in sorted(random.Random(0).sample(range(len(rows)), count))]
         return rows
+
+    def _reranked(self, rows: Sequence[Row]) -> list[Row]:
+        """The rows that rerankers train on or are validated on."""
+        return _at_most(rows, self.recipe.candidates.max_words if self.rerankers else None)
 
     def _base_rows(self) -> list[Row]:
         settings = self.recipe.distillation
@@ -89,42 +133,62 @@ class Run:
         return self.train_rows * settings.gold_copies + read_teacher_rows(folder, self.train_rows)
 
     def _base_models(
-        self, name: str, settings: BaseSettings, train: Sequence[Row], validation: Sequence[Row]
-    ) -> Path:
-        seed = self.recipe.seed
-        work = partial(
-            train_base_models, settings, train, validation, seed=seed, environment=self.environment
-        )
-        return self.stages.run(name, [settings, seed, _digest(train), _digest(validation)], work)
+        self, name: str, recipe: Recipe, train: Sequence[Row], validation: Sequence[Row]
+    ) -> BaseModels:
+        return run_base_stages(name, recipe, train, validation, self.stages, self.environment)
 
-    def _candidates(self, base: Path, rows: Sequence[Row], k: int) -> Path:
-        work = partial(propose_candidates, base, rows, k, environment=self.environment)
-        return self.stages.run("candidates", [base.name, k, _digest(rows)], work)
+    def _candidates(self, base: BaseModels, rows: Sequence[Row], k: int, beams: Mapping[str, int]) -> Path:
+        rows = self._reranked(rows)
+        # With k = 0 the first candidate still shows which rows there are, and is then not read.
+        work = partial(propose_candidates, base, rows, max(k, 1), beams, environment=self.environment)
+        return self.stages.run("candidates", [base.name, k, digest_rows(rows), *beams.items()], work)
 
-    def _training_candidates(self, base: Path) -> list[Path]:
-        settings = self.recipe.candidates
+    def _training_candidates(self, base: BaseModels) -> list[Path]:
+        recipe, settings = self.recipe, self.recipe.candidates
+        if settings.folds and settings.proposer:
+            recipe = replace(recipe, base=settings.proposer, bilstm_segmenter=None, svm_parser=None)
+        widths = {"structure_beam": settings.structure_beam, "relation_beam": settings.relation_beam}
+        beams = {name: width for name, width in widths.items() if width and recipe.svm_parser}
         if not settings.folds:
-            return [self._candidates(base, self.train_rows, settings.num_candidates)]
+            return [self._candidates(base, self.train_rows, settings.num_candidates, beams)]
         folds, folders = split_into_folds(self.train_rows, settings.folds), []
         for held_out in folds:
             others = [row for fold in folds if fold is not held_out for row in fold]
-            proposer = self._base_models("proposer", settings.proposer or self.recipe.base, others, [])
-            folders.append(self._candidates(proposer, held_out, settings.num_candidates))
+            proposer = self._base_models("proposer", recipe, others, [])
+            folders.append(self._candidates(proposer, held_out, settings.num_candidates, beams))
         return folders
 
+    def _head(self, reranker: RerankerSettings) -> Path:
+        settings = HeadSettings(
+            reranker.backbone,
+            reranker.revision,
+            reranker.layers,
+            max_steps=reranker.head_steps,
+            batch_tokens=reranker.batch_tokens,
+        )
+        seed, sentences = self.recipe.seed, [row_to_sentence(row) for row in self.train_rows]
+        work = partial(fit_head, settings, sentences, seed=seed, environment=self.environment)
+        return self.stages.run("lm_head", [settings, seed, digest_rows(self.train_rows)], work)
+
     def _reranker(
-        self, stage: str, settings: RerankerSettings, seed: int, training: list[Path], validation: list[Path]
+        self,
+        stage: str,
+        settings: RerankerSettings,
+        seed: int,
+        training: list[Path],
+        validation: list[Path],
+        head: Path | None,
     ) -> Path:
         labels = sorted({relation["label"] for row in self.train_rows for relation in row["relations"]})
 
         def work(folder: Path) -> None:
-            examples = read_examples(training, stage, self.train_rows)
+            examples = read_examples(training, stage, self.train_rows, self.recipe.candidates.num_candidates)
             held_out = read_examples(validation, stage, self.validation_rows)
             train_reranker(
-                settings, labels, self.descriptions, examples, held_out, folder, seed, self.environment
+                settings, labels, self.descriptions, examples, held_out, folder, seed, self.environment, head
             )
 
-        sources = [folder.name for folder in training + validation]
+        sources = [folder.name for folder in (*training, *validation, head) if folder]
         inputs = [replace(settings, seeds=[seed]), fingerprint(self.descriptions), sources]
         return self.stages.run(f"{stage}_reranker", inputs, work) / "reranker"
 
@@ -135,6 +199,9 @@ class Run:
         config.architectures = [RSTModel.__name__]
         # Written last, so that a half-assembled folder is never taken for a model.
         (self.output_dir / "config.json").unlink(missing_ok=True)
+        for path in self.output_dir.glob("*_reranker*"):
+            if _RERANKER_FOLDER.fullmatch(path.name):  # An earlier run may have had more seeds.
+                shutil.rmtree(path)
         for role, sources in parts.items():
             config.parts[role] = part_folders(role, len(sources))
             for name, source in zip(config.parts[role], sources, strict=True):
@@ -149,16 +216,26 @@ class Run:
                 scored = score_candidates(rerankers, [example.candidates for example in examples], mixing)
                 mixing = tune_mixing(settings, examples, scored)
             setattr(model.config, f"{stage}_mixing", asdict(mixing))
-        golds = [row_to_sentence(row) for row in self.validation_rows if row["is_subtree"]]
+        rows = self._reranked(self.validation_rows)
+        golds = [row_to_sentence(row) for row in rows if row["is_subtree"]]
         model.config.calibration = fit_calibration(model, golds)
-        model.config.save_pretrained(self.output_dir)
         report = {
             "corpus": self.corpus_name,
             "recipe": asdict(self.recipe),
             "precision": self.environment.precision,
+            "processes": self.environment.state.num_processes,
         }
+        if rows:
+            report["validation"] = summarize(model, rows)
         write_atomically(self.output_dir / REPORT_FILE, json.dumps(report, indent=2) + "\n")
+        model.config.save_pretrained(self.output_dir)
 
 
-def _digest(rows: Sequence[Row]) -> str:
-    return fingerprint([[row[key] for key in ("id", "text", "words", "edus", "relations")] for row in rows])
+def _lacks_head(settings: RerankerSettings) -> bool:
+    return settings.scoring == "pll" and not has_lm_head(
+        backbone_folder(settings.backbone, settings.revision)
+    )
+
+
+def _at_most(rows: Sequence[Row], words: int | None) -> list[Row]:
+    return [row for row in rows if words is None or len(row["text"].split()) <= words]

@@ -6,7 +6,7 @@ import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -19,9 +19,12 @@ logger = logging.getLogger(__name__)
 
 
 def fingerprint(inputs: Any) -> str:
-    return hashlib.sha256(json.dumps(inputs, default=_changed_settings, sort_keys=True).encode()).hexdigest()[
-        :10
-    ]
+    text = json.dumps(inputs, default=_changed_settings, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:10]
+
+
+def digest_rows(rows: Sequence[Mapping[str, Any]]) -> str:
+    return fingerprint([[row[key] for key in ("id", "text", "words", "edus", "relations")] for row in rows])
 
 
 def _changed_settings(settings: Any) -> dict[str, Any]:

@@ -1,0 +1,147 @@
+"""Every setting of a training run. docs/training.md explains each.
+
+A stage's folder is named after the settings that differ from these defaults. So a default never changes, and
+a new setting has a plain default, not a factory.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """What a number may be. One without bounds must only not be negative."""
+
+    above: float | None = None
+    at_most: float | None = None
+    below: float | None = None
+
+
+Count = Annotated[int, Bounds(above=0)]
+Positive = Annotated[float, Bounds(above=0)]
+Share = Annotated[float, Bounds(at_most=1)]
+BelowOne = Annotated[float, Bounds(below=1)]
+Seed = Annotated[int, Bounds(below=2**32)]
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    """A pretrained transformer, and how to train it."""
+
+    backbone: str
+    revision: str | None = None
+    layers: Count | None = None
+    lora_rank: Count | None = None
+    freeze_embeddings: bool = False
+    dropout: BelowOne = 0.1
+    attention_dropout: BelowOne = 0.1
+    epochs: Positive = 3
+    max_steps: Count | None = None
+    batch_tokens: Count = 512
+    learning_rate: Positive = 1e-4
+    head_learning_rate: Positive | None = None
+    warmup: float = 0.08
+    weight_decay: float = 0.01
+    adam_beta2: BelowOne = 0.98
+    adam_epsilon: Positive = 1e-6
+    max_grad_norm: float = 1.0
+
+
+@dataclass(frozen=True)
+class BaseSettings(TrainingSettings):
+    """The neural segmenter and parser, which share one encoder."""
+
+    word_size: Count = 320
+    head_size: Count = 256
+    head_dropout: BelowOne = 0.2
+    tokenized_share: Share = 0.0
+    lowercase_share: Share = 0.0
+
+
+@dataclass(frozen=True)
+class BiLSTMSettings:
+    """The paper's segmenter. The defaults are those of Wang et al. (2018)."""
+
+    backbone: str
+    revision: str | None = None
+    layers: Count | None = None
+    lstm_size: Count = 200
+    window: int = 5
+    dropout: BelowOne = 0.1
+    epochs: Positive = 50
+    max_steps: Count | None = None
+    batch_sentences: Count = 32
+    learning_rate: Positive = 1e-3
+    l2: float = 1e-4
+    max_grad_norm: float = 5.0
+    average_decay: BelowOne = 0.9999
+
+
+@dataclass(frozen=True)
+class SVMSettings:
+    """The paper's parser. ``c`` and ``tolerance`` are those of Wang et al. (2017)."""
+
+    spacy_model: str | None = "en_core_web_sm"
+    c: Positive = 1.0
+    tolerance: Positive = 1e-7
+
+
+@dataclass(frozen=True)
+class CandidateSettings:
+    """Where the rerankers' wrong candidates come from."""
+
+    num_candidates: int = 20
+    folds: int = 0
+    proposer: BaseSettings | None = None
+    structure_beam: Count | None = None
+    relation_beam: Count | None = None
+    max_words: Count | None = None
+
+
+@dataclass(frozen=True)
+class RerankerSettings(TrainingSettings):
+    scheme: Literal["e", "s", "u", "r", "p"] = "e"
+    scoring: Literal["pll", "labels", "causal"] = "labels"
+    label_embedding: Literal["plain", "average", "live_average", "concatenate"] = "average"
+    seeds: list[Seed] = field(default_factory=lambda: [1])
+    mix: bool = False
+    margin: float | None = None
+    predicted_share: Annotated[float, Bounds(above=0, at_most=1)] = 0.15
+    random_share: Annotated[float, Bounds(at_most=0.2)] = 0.1
+    filter_negatives: bool = True
+    head_steps: Count = 500
+
+
+@dataclass(frozen=True)
+class DistillationSettings:
+    """Unlabelled text that a teacher model parses for the base models to learn from."""
+
+    text_dir: str
+    teacher: str | None = None
+    gold_copies: int = 1
+
+
+@dataclass(frozen=True)
+class Recipe:
+    base: BaseSettings | None = None
+    bilstm_segmenter: BiLSTMSettings | None = None
+    svm_parser: SVMSettings | None = None
+    distillation: DistillationSettings | None = None
+    candidates: CandidateSettings = field(default_factory=CandidateSettings)
+    segmentation_reranker: RerankerSettings | None = None
+    tree_reranker: RerankerSettings | None = None
+    label_descriptions: str | None = None
+    num_candidates: Count = 5
+    quantize: bool = False
+    sentence_file: str | None = None
+    ptb_dir: str | None = None
+    max_words: Count | None = None
+    max_train_sentences: Count | None = None
+    max_validation_sentences: int | None = None
+    seed: Seed = 1
+    precision: Literal["auto", "accelerate", "fp32", "bf16", "fp16"] = "accelerate"
+    threads: Count | None = None
+    save_steps: Count = 100
+    work_dir: str | None = None
