@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sized
@@ -9,16 +10,19 @@ from dataclasses import fields
 from itertools import islice
 from typing import Any
 
+from huggingface_hub import CommitInfo
 from transformers import AutoConfig, AutoModel, Pipeline
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from lmgc_hf.analyses import Analysis
+from lmgc_hf.hub.dataset_columns import is_batch, is_dataset_map, parse_into_columns
 from lmgc_hf.inputs import Request, is_mostly_not_latin, read_request
 from lmgc_hf.models.catalog import PART_CLASSES
 from lmgc_hf.models.rst import Options, RSTModel
 from lmgc_hf.results import build_result
 
 TASK = "rst-parsing"
+MODEL_CLASSES = (RSTModel, *PART_CLASSES)
 # How far a stream is read ahead: enough for full batches of sentences of similar length.
 _CHARACTERS_AT_ONCE = 100_000
 _DOCUMENTS_AT_ONCE = 512
@@ -35,7 +39,7 @@ class RSTPipeline(Pipeline):
     An input is a string or a dict with one of ``text``, ``sentences``, ``words`` and ``edus``, and perhaps an
     ``id``. A list of inputs gives a list of results, and a generator gives a generator. The options, here or
     in a call, are ``parse``, ``rerank``, ``labels``, ``num_candidates``, ``top_k``, ``quantize`` and
-    ``batch_size``.
+    ``batch_size``. ``dataset.map(parser, batched=True)`` adds the results to a dataset as typed columns.
     """
 
     # Each part of the model brings its own tokenizer.
@@ -52,6 +56,10 @@ class RSTPipeline(Pipeline):
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:
         _, settings, _ = self._sanitize_parameters(**kwargs)
         options = Options(**{"batch_size": self._batch_size, **self._forward_params, **settings})
+        if is_batch(inputs) or is_dataset_map(inspect.currentframe()):
+            return parse_into_columns(
+                lambda rows: list(self._stream(rows, options)), inputs, options.top_k > 1
+            )
         if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
             return self._parse([self.preprocess(inputs)], options)[0]
         results = self._stream(inputs, options)
@@ -97,6 +105,10 @@ class RSTPipeline(Pipeline):
         # The stock method would add `custom_pipelines`, after which loading demands trust_remote_code.
         self.model.save_pretrained(save_directory, **kwargs)
 
+    def push_to_hub(self, repo_id: str, **kwargs: Any) -> CommitInfo:
+        """Publish the model, as ``model.push_to_hub`` does. The pipeline's options are not part of it."""
+        return self.model.push_to_hub(repo_id, **kwargs)
+
     def _parse(self, requests: list[Request], options: Options) -> list[dict[str, Any]]:
         return self.postprocess(self.forward(requests, options=options), requests, options.top_k)
 
@@ -118,7 +130,7 @@ class RSTPipeline(Pipeline):
 
 
 def _register() -> None:
-    for model_class in (RSTModel, *PART_CLASSES):
+    for model_class in MODEL_CLASSES:
         AutoConfig.register(model_class.config_class.model_type, model_class.config_class, exist_ok=True)
         AutoModel.register(model_class.config_class, model_class, exist_ok=True)
     if TASK not in PIPELINE_REGISTRY.supported_tasks:

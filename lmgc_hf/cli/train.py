@@ -5,6 +5,10 @@ from __future__ import annotations
 import argparse
 import logging
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lmgc_hf.hub.upload import Repo
 
 HELP = "train a parser by a recipe"
 
@@ -26,12 +30,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="override settings of the recipe, such as base.epochs=2 tree_reranker=null",
     )
+    # The names are those of TrainingArguments, and then those of `lmgc publish`.
+    hub = parser.add_argument_group("publishing")
+    push_help = "upload the finished model (default: to the output folder's name in your account)"
+    hub.add_argument("--push_to_hub", nargs="?", const="", metavar="REPO_ID", help=push_help)
+    hub.add_argument("--hub_model_id", metavar="REPO_ID", help="another way to name the repo")
+    hub.add_argument(
+        "--hub_private_repo", "--private", action="store_true", default=None, help="make a new repo private"
+    )
+    hub.add_argument("--hub_revision", "--revision", metavar="BRANCH", help="default: main")
+    hub.add_argument("--hub_token", "--token", metavar="TOKEN", help="default: that of `hf auth login`")
 
 
 def run(args: argparse.Namespace) -> int:
     from lmgc_hf.training.recipe import load_recipe
 
     recipe = load_recipe(args.recipe, dict(args.set))
+    _check_hub_options(args)
 
     from lmgc_hf.training.run import Run
 
@@ -39,8 +54,44 @@ def run(args: argparse.Namespace) -> int:
     progress.setLevel(logging.INFO)
     if not progress.handlers:
         progress.addHandler(logging.StreamHandler())
-    Run(recipe, args.data_dir, args.output_dir).train()
+    training = Run(recipe, args.data_dir, args.output_dir)
+    pushes = args.push_to_hub is not None and training.environment.state.is_main_process
+    repo = _writable_repo(args) if pushes else None
+    training.train()
+    if repo:
+        _publish(args.output_dir, repo)
     return 0
+
+
+def _check_hub_options(args: argparse.Namespace) -> None:
+    for name in ("hub_model_id", "hub_private_repo", "hub_revision", "hub_token"):
+        if getattr(args, name) and args.push_to_hub is None:
+            raise ValueError(f"--{name} has no effect without --push_to_hub")
+    if args.push_to_hub and args.hub_model_id:
+        raise ValueError("name the repo after --push_to_hub or after --hub_model_id, not both")
+
+
+def _writable_repo(args: argparse.Namespace) -> Repo:
+    from lmgc_hf.hub.upload import Repo
+
+    repo_id = args.push_to_hub or args.hub_model_id or args.output_dir.resolve().name
+    repo = Repo(repo_id, private=args.hub_private_repo, revision=args.hub_revision, token=args.hub_token)
+    repo.check_access()
+    return repo
+
+
+def _publish(folder: Path, repo: Repo) -> None:
+    from lmgc_hf.hub.publishing import publish
+    from lmgc_hf.hub.upload import PublishError
+    from lmgc_hf.models.rst import RSTModel
+
+    try:
+        print(publish(RSTModel.from_pretrained(folder), repo, "End of training").commit_url)
+    except PublishError as error:
+        raise PublishError(
+            f"{error} Training is finished, and its model is in {folder}: the same command again will upload "
+            "it without training anew."
+        ) from error
 
 
 def _setting(text: str) -> tuple[str, str]:

@@ -9,9 +9,11 @@ from typing import Any, ClassVar, Self
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
+from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME
 
 from lmgc_hf.encoding import WordTokenizer
 from lmgc_hf.errors import CheckpointError
+from lmgc_hf.hub.origins import Origin
 from lmgc_hf.models.adapters import ADAPTER_FILE, merge_adapters
 from lmgc_hf.models.backbones import (
     HUB_ARGUMENTS,
@@ -87,6 +89,8 @@ class Part(Checkpoint):
         cls.check_loaded(folder, list(report["missing_keys"]), foreign)
         if model.needs_tokenizer and (tokenizer_folder / "tokenizer.json").exists():
             model.tokenizer = load_tokenizer(tokenizer_folder)
+        if not foreign:
+            model._origin = Origin(folder, hub_arguments.get("cache_dir"))
         return (model, report) if wants_report else model  # type: ignore[return-value]
 
     @classmethod
@@ -99,7 +103,12 @@ class Part(Checkpoint):
         return merge_adapters(pretrained, load_file(folder / ADAPTER_FILE), config.lora_scaling)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
+        index, is_main = Path(save_directory, SAFE_WEIGHTS_INDEX_NAME), kwargs.get("is_main_process", True)
+        if is_main:
+            index.unlink(missing_ok=True)
         with quiet_transformers():
             super().save_pretrained(save_directory, **kwargs)
-            if self.tokenizer is not None and kwargs.get("is_main_process", True):
+            if self.tokenizer is not None and is_main:
                 self.tokenizer.save_pretrained(save_directory)
+        if is_main and index.exists():  # An earlier single file would be loaded in place of these shards.
+            index.with_name(SAFE_WEIGHTS_NAME).unlink(missing_ok=True)

@@ -14,7 +14,13 @@ class VersionedConfig:
 
     model_type: ClassVar[str]
 
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = "AutoConfig") -> None:
+        """Loading remote code calls this. The stock method has later saves copy this class's file alone."""
+
     def __post_init__(self, **kwargs: Any) -> None:
+        # It names a file of the folder that this came from. Saving writes both anew.
+        kwargs.pop("auto_map", None)
         self.format_version = kwargs.pop("format_version", FORMAT_VERSION)
         if self.format_version > FORMAT_VERSION:
             raise CheckpointError(

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 from transformers import Trainer, TrainerCallback, TrainingArguments
 
+from lmgc_hf.hub.trainer_pushes import TrainerPushes
 from lmgc_hf.training.batches import EpochBatches, Examples
 
 _CHECKPOINT_WEIGHTS = "trainable.safetensors"
@@ -32,7 +33,7 @@ class LMGCTrainingArguments(TrainingArguments):
     keep_best: bool = field(default=True, metadata={"help": "End with the weights that validated best."})
 
 
-class TokenBudgetTrainer(Trainer):
+class TokenBudgetTrainer(TrainerPushes, Trainer):
     """Subclasses supply ``training_examples`` and ``validation_scores``."""
 
     loss_is_scaled_for_ga = False
@@ -114,6 +115,8 @@ class TokenBudgetTrainer(Trainer):
             self._save_trainable(folder / _CHECKPOINT_WEIGHTS)
         else:
             self.model.save_pretrained(folder)
+        if self.args.push_to_hub and not _internal_call:
+            self.push_to_hub("Model save")
 
     def _load_from_checkpoint(self, resume_from_checkpoint: str, model: nn.Module | None = None) -> None:
         self._load_trainable(Path(resume_from_checkpoint, _CHECKPOINT_WEIGHTS))

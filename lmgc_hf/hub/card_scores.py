@@ -1,0 +1,90 @@
+"""A run's scores, as a card's tables and as its ``model-index``."""
+
+from __future__ import annotations
+
+from huggingface_hub import EvalResult
+
+from lmgc_hf.hub.card_terms import GUM, RST_DT, corpus_name
+from lmgc_hf.hub.history import SCORED_SPLITS
+from lmgc_hf.hub.json_files import Json
+from lmgc_hf.hub.markdown import table
+
+_TREE_METRICS = {
+    "span": "Span F1",
+    "nuclearity": "Nuclearity F1",
+    "relation": "Relation F1",
+    "relation_fine": "Relation F1, fine labels",
+}
+_TASKS = {
+    "segmentation": ("Segmentation", {"precision": "Precision", "recall": "Recall", "f1": "F1"}),
+    "gold_edus": ("Trees from gold EDUs", _TREE_METRICS),
+    "predicted_edus": ("Trees from predicted EDUs", _TREE_METRICS),
+}
+_COLUMNS = {"reranked": "This model", "base": "With `rerank=False`", "oracle": "Oracle"}
+
+
+def score_paragraphs(report: Json, has_rerankers: bool) -> list[str]:
+    columns = list(_COLUMNS) if has_rerankers else ["reranked"]
+    paragraphs = [
+        f"In percent, on {corpus_name(report)}, given its sentence boundaries. Segmentation counts the "
+        "boundaries inside sentences. Trees are scored by micro-averaged RST-Parseval, and relations by "
+        "their coarse class where the corpus has two levels."
+        + (
+            " The oracle picks the best of the candidates, which no reranker can beat."
+            if has_rerankers
+            else ""
+        )
+    ]
+    for split in filter(report.get, SCORED_SPLITS):
+        summary = report[split]
+        rows = [
+            [
+                title,
+                f"{summary['sentences'][task]:,}",
+                name,
+                *(f"{summary[column][task][metric]:.2f}" for column in columns),
+            ]
+            for task, title, metric, name in _measures(summary)
+        ]
+        note = _validation_note(report.get("recipe", {}), has_rerankers) if split == "validation" else ""
+        header = ["Task", "Sentences", "Measure", *(_COLUMNS[column] for column in columns)]
+        paragraphs += [f"### {split.capitalize()}", note, table(header, rows)]
+    return paragraphs
+
+
+def eval_results(report: Json) -> list[EvalResult]:
+    corpus = corpus_name(report) or ""
+    return [
+        EvalResult(
+            task_type="rst-parsing",
+            task_name="Sentence-level RST discourse parsing",
+            dataset_type=corpus.lower() if corpus in (GUM, RST_DT) else "custom",
+            dataset_name=corpus,
+            dataset_split=split,
+            metric_type=f"{task}_{metric}",
+            metric_name=f"{title}: {name}",
+            metric_value=report[split]["reranked"][task][metric],
+        )
+        for split in filter(report.get, SCORED_SPLITS)
+        for task, title, metric, name in _measures(report[split])
+    ]
+
+
+def _validation_note(recipe: Json, has_rerankers: bool) -> str:
+    note = "This split also chose the checkpoints and tuned the settings, so expect less on new text."
+    limits = recipe.get("max_words"), has_rerankers and recipe.get("candidates", {}).get("max_words")
+    if any(limits):
+        note += f" Only its sentences of up to {min(filter(None, limits))} words were scored."
+    if count := recipe.get("max_validation_sentences"):
+        note += f" The run drew at most {count:,} of its sentences."
+    return note
+
+
+def _measures(summary: Json) -> list[tuple[str, str, str, str]]:
+    """A split may have no sentences for a task."""
+    return [
+        (task, title, metric, name)
+        for task, (title, metrics) in _TASKS.items()
+        for metric, name in metrics.items()
+        if metric in summary["reranked"].get(task, ())
+    ]

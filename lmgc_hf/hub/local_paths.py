@@ -1,0 +1,31 @@
+"""Keeping the paths of the machine that trained a model out of what is published."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import PureWindowsPath
+from typing import Any
+
+LOCAL = "local:"
+_REPO_KEYS = ("backbone", "repo", "teacher")
+
+
+def is_repo_id(name: str) -> bool:
+    return re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII) is not None and not os.path.exists(name)
+
+
+def without_paths(settings: Any, key: str = "") -> Any:
+    """A recipe, or a config's ``pretrained``, with each path cut down to ``local:`` and its last name."""
+    if isinstance(settings, dict):
+        return {name: without_paths(value, name) for name, value in settings.items()}
+    if isinstance(settings, list):
+        return [without_paths(value, key) for value in settings]
+    if not isinstance(settings, str) or key == "revision":
+        return settings
+    if key in _REPO_KEYS:
+        is_path = os.path.exists(settings) or (re.search(r"[/\\]", settings) and not is_repo_id(settings))
+    else:
+        is_path = re.search(r"[/\\]", settings)
+    # A Windows path splits at either kind of slash.
+    return LOCAL + PureWindowsPath(settings).name if is_path else settings
