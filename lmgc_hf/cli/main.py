@@ -9,10 +9,10 @@ import warnings
 from collections.abc import Sequence
 
 from lmgc_hf import __version__
-from lmgc_hf.cli import convert, evaluate, parse, train
+from lmgc_hf.cli import convert, evaluate, parse, publish, train
 from lmgc_hf.cli.messages import describe, say
 
-COMMANDS = {"parse": parse, "convert": convert, "evaluate": evaluate, "train": train}
+COMMANDS = {"parse": parse, "convert": convert, "evaluate": evaluate, "train": train, "publish": publish}
 _TRAIN_EXTRA = {"accelerate", "datasets", "evaluate", "matplotlib", "peft", "sklearn", "yaml"}
 # What a shell reports for a process ended by SIGINT or SIGPIPE.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
