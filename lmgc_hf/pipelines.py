@@ -18,11 +18,12 @@ from lmgc_hf.analyses import Analysis
 from lmgc_hf.hub.dataset_columns import is_batch, is_dataset_map, parse_into_columns
 from lmgc_hf.inputs import Request, is_mostly_not_latin, read_request
 from lmgc_hf.models.catalog import PART_CLASSES
+from lmgc_hf.models.checkpoint import Checkpoint
 from lmgc_hf.models.rst import Options, RSTModel
 from lmgc_hf.results import build_result
 
 TASK = "rst-parsing"
-MODEL_CLASSES = (RSTModel, *PART_CLASSES)
+MODEL_CLASSES: tuple[type[Checkpoint], ...] = (RSTModel, *PART_CLASSES)
 # How far a stream is read ahead: enough for full batches of sentences of similar length.
 _CHARACTERS_AT_ONCE = 100_000
 _DOCUMENTS_AT_ONCE = 512

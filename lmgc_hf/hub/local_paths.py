@@ -23,9 +23,8 @@ def without_paths(settings: Any, key: str = "") -> Any:
         return [without_paths(value, key) for value in settings]
     if not isinstance(settings, str) or key == "revision":
         return settings
+    is_path = "/" in settings or "\\" in settings
     if key in _REPO_KEYS:
-        is_path = os.path.exists(settings) or (re.search(r"[/\\]", settings) and not is_repo_id(settings))
-    else:
-        is_path = re.search(r"[/\\]", settings)
+        is_path = os.path.exists(settings) or (is_path and not is_repo_id(settings))
     # A Windows path splits at either kind of slash.
     return LOCAL + PureWindowsPath(settings).name if is_path else settings

@@ -26,8 +26,13 @@ class Origin:
         self.siblings = listed_parts(parser_folder)
         self.report = read_report(parser_folder) if self.folder.name in self.siblings else {}
         self.parser_config = read_json(parser_folder / CONFIG_FILE) if self.report else {}
+        self._backbone = read_json(self.folder / CONFIG_FILE).get("pretrained")
         self._files = self._list_files()
         self._digest: str | None = None
+
+    def describes(self, part: Any) -> bool:
+        """False once a new training run has taken the checkpoint for its backbone, and so starts afresh."""
+        return getattr(part.config, "pretrained", None) == self._backbone
 
     def record_for(self, part: Any) -> Json:
         """The record that is true of ``part`` as it is now."""

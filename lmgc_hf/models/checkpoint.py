@@ -75,9 +75,12 @@ def _completing_the_folder(save: Callable[..., None]) -> Callable[..., None]:
             kwargs.pop("state_dict", None)
         # First, since saving may overwrite the very files that the weights are compared with.
         parts = _parts(model)
-        records = [part._origin.record_for(part) if part._origin else {} for part in parts]
+        origins = [part._origin if part._origin and part._origin.describes(part) else None for part in parts]
+        records = [
+            origin.record_for(part) if origin else {} for part, origin in zip(parts, origins, strict=True)
+        ]
         is_whole = parts != [model]
-        report = report_for(model.config, [part._origin for part in parts], records) if is_whole else {}
+        report = report_for(model.config, origins, records) if is_whole else {}
         outermost = _is_saving.set(True)
         try:
             save(model, save_directory, **kwargs)
@@ -86,7 +89,7 @@ def _completing_the_folder(save: Callable[..., None]) -> Callable[..., None]:
         if kwargs.get("is_main_process", True):
             write_history(folder, records, report)
             # A part fresh from training is on its way into a parser's subfolder, where code has no use.
-            if is_whole or model._origin or IS_REMOTE_CODE:
+            if is_whole or origins[0] or IS_REMOTE_CODE:
                 add_loading_code(folder, model.config_class)
 
     return save_pretrained

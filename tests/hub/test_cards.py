@@ -14,8 +14,10 @@ import lmgc_hf
 from lmgc_hf import MPNetForPLLReranking, RSTModel
 from lmgc_hf.hub.card import repo_card
 from lmgc_hf.models.backbones import backbone_folder
+from lmgc_hf.training.run import Run
 from tests.corpora import write_gum, write_rstdt
 from tests.hub.users import claimed_scores, code_blocks, fine_tune
+from tests.tiny import tiny_recipe
 
 CARDS = Path(__file__).parents[2] / "hub_cards"
 NON_COMMERCIAL = "Treat these weights as non-commercial"
@@ -125,6 +127,17 @@ def test_a_part_saved_into_a_runs_folder_ends_its_scores(run_dir, tiny_backbone,
     card = pushed(RSTModel.from_pretrained(run_dir))
     assert claimed_scores(card) == {}
     assert "The `segmentation_reranker` came with no record" in card
+
+
+def test_a_run_that_starts_from_an_earlier_reranker_keeps_its_own_scores(
+    model, run_dir, tiny_backbone, tiny_gum, pushed, tmp_path
+):
+    model.tree_rerankers[0].save_pretrained(tmp_path / "earlier")
+    settings = {"tree_reranker.backbone": str(tmp_path / "earlier"), "tree_reranker.lora_rank": "null"}
+    Run(tiny_recipe(tiny_backbone, **settings), tiny_gum, run_dir).train()
+    assert not list(run_dir.glob("*/*.py"))
+    card = pushed(RSTModel.from_pretrained(run_dir))
+    assert claimed_scores(card) and "`local:earlier`" in card
 
 
 def test_saving_over_a_repos_clone_warns_of_its_old_card(model, hub, pushed, tmp_path):

@@ -14,8 +14,7 @@ from transformers import pipeline
 
 import lmgc_hf
 from lmgc_hf import MPNetForPLLReranking, RSTModel
-from lmgc_hf.cli import publish
-from lmgc_hf.cli.main import COMMANDS, main
+from lmgc_hf.cli.main import main
 from tests.commands import files_in
 from tests.hub.stand_in import READ_TOKEN, TOKEN
 from tests.hub.users import claimed_scores, fine_tune, fingerprint, reranker_score
@@ -25,9 +24,7 @@ PACKAGE = Path(lmgc_hf.__file__).parent
 
 
 @pytest.fixture
-def lmgc(capsys, monkeypatch):
-    monkeypatch.setitem(COMMANDS, "publish", publish)
-
+def lmgc(capsys):
     def run(*arguments):
         capsys.readouterr()
         return main(list(map(str, arguments))), *capsys.readouterr()

@@ -10,6 +10,8 @@ from packaging.requirements import Requirement
 
 from lmgc_hf import RSTModel
 from lmgc_hf.labels import read_descriptions
+from lmgc_hf.training.run import Run
+from tests.corpora import write_rstdt
 from tests.hub.stand_in import READ_TOKEN, TOKEN
 from tests.hub.users import (
     claimed_scores,
@@ -19,6 +21,8 @@ from tests.hub.users import (
     in_fresh_process,
     reranker_score,
 )
+from tests.rerankers import write_tiny_gpt2
+from tests.training.paper import shrunk_paper
 
 TUNE_SAVE_AND_PUSH = f"""
 answer = {{"loaded": fingerprint(parser.model)}}
@@ -148,3 +152,16 @@ def test_the_card_names_packages_that_the_project_depends_on(model, hub):
     for requirement in named:
         assert requirement.name.replace("_", "-") in always
         assert metadata.version(requirement.name) in requirement.specifier
+
+
+def test_the_papers_parts_are_published_too(tiny_backbone, hub, tmp_path):
+    gpt2 = {"backbone": write_tiny_gpt2(tmp_path / "gpt2"), "scoring": "causal", "label_embedding": "plain"}
+    overrides = {f"segmentation_reranker.{name}": str(value) for name, value in gpt2.items()}
+    Run(shrunk_paper(tiny_backbone, overrides), write_rstdt(tmp_path / "rstdt"), tmp_path / "run").train()
+    model = RSTModel.from_pretrained(tmp_path / "run")
+    model.push_to_hub("ada/paper")
+    card = hub.card("ada/paper")
+    assert claimed_scores(card) and "LDC2002T07" in card and "words and word pairs of the corpus" in card
+    assert str(tmp_path.parent).encode() not in b"".join(hub.repos["ada/paper"].files().values())
+    code = f"{code_blocks(card)[1]}answer = fingerprint(parser.model)"
+    assert in_fresh_process(code, tmp_path / "user", hub, installed=False) == fingerprint(model)
