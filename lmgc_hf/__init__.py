@@ -19,6 +19,11 @@ BUNDLED_MODELS = {"default": DEFAULT_MODEL}
 # Resolved on first use, so that importing the package does not load torch.
 _LAZY_NAMES = {
     "Document": "lmgc_hf.documents",
+    "Chunk": "lmgc_hf.excerpts",
+    "EDU": "lmgc_hf.document_data",
+    "Node": "lmgc_hf.trees",
+    "FormatError": "lmgc_hf.errors",
+    "CheckpointError": "lmgc_hf.errors",
     "RSTPipeline": "lmgc_hf.pipelines",
     "RSTModel": "lmgc_hf.models.rst",
     "RSTConfig": "lmgc_hf.models.configuration",

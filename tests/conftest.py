@@ -1,12 +1,16 @@
 """Shared fixtures. Imports are inside them, so that tests of plain Python do not wait for torch."""
 
 import os
+import tempfile
 
 import pytest
 from hypothesis import settings
 
 # Tiny models gain nothing from threads.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Invented corpora do not belong in the user's own cache. The folder is removed at exit.
+_DATASETS_CACHE = tempfile.TemporaryDirectory()
+os.environ["HF_DATASETS_CACHE"] = _DATASETS_CACHE.name
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 

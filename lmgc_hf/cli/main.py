@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in _TRAIN_EXTRA:
             raise
-        say(f"error: `lmgc {args.command}` needs {error.name}; run: pip install 'lmgc-hf[train]'")
+        say(f"error: `lmgc {args.command}` needs {error.name}; in a checkout, run: pip install '.[train]'")
     except (ValueError, OSError) as error:
         say(f"error: {describe(error)}")
     return 1

@@ -29,7 +29,7 @@ def test_every_command_has_help(lmgc, capsys, command):
     ("error", "message"),
     [
         (ValueError("two\nlines"), "lmgc: error: two lines\n"),
-        (ModuleNotFoundError(name="datasets"), "pip install 'lmgc-hf[train]'\n"),
+        (ModuleNotFoundError(name="datasets"), "pip install '.[train]'\n"),
     ],
 )
 def test_errors_are_one_line(lmgc, monkeypatch, error, message):
