@@ -126,5 +126,5 @@ class BiLSTMCRFSegmenter(Part):
 
     def _init_weights(self, module: nn.Module) -> None:
         loaded = [getattr(weight, "_is_hf_initialized", False) for weight in module.parameters(False)]
-        if not all(loaded) and hasattr(module, "reset_parameters"):
+        if not all(loaded) and isinstance(module, nn.Linear | nn.LSTM | CRF):
             module.reset_parameters()

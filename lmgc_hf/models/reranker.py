@@ -100,7 +100,7 @@ class MPNetForPLLReranking(SequenceReranker, MPNetForMaskedLM):
             config.label_suffix = [config.label_tokens[EDU], vocabulary[":"], *config.label_descriptions[EDU]]
 
     def embed(self, input_ids: Tensor) -> Tensor:
-        """The word vectors that the model reads for these ids, labels included."""
+        """With ``live_average``, a label is read as the present mean of its description's rows."""
         table, config = self.get_input_embeddings(), self.config
         if config.label_embedding != "live_average":
             return table(input_ids)
@@ -145,7 +145,8 @@ class MPNetForPLLReranking(SequenceReranker, MPNetForMaskedLM):
             states = query_states(self.mpnet, self.embed, input_ids, mask, order, corrupted)
             return MaskedLMOutput(logits=self.vocabulary_logits(states[order != NO_TARGET]))
         if input_ids is not None and self.config.label_embedding == "live_average":
-            input_ids, kwargs["inputs_embeds"] = None, self.embed(input_ids)
+            kwargs["inputs_embeds"] = self.embed(input_ids)
+            input_ids = None
         return super().forward(input_ids, attention_mask, *args, **kwargs)
 
     @torch.no_grad()

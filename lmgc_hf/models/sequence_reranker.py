@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 import torch
+from torch import Tensor
 
 from lmgc_hf.analyses import Sentence
 from lmgc_hf.batching import DEFAULT_LIMITS, BatchLimits
@@ -23,6 +24,10 @@ class SequenceReranker(Part):
 
     def _sequence_scores(self, rows: Sequence[Ids], limits: BatchLimits) -> list[float]:
         raise NotImplementedError
+
+    def embed(self, input_ids: Tensor) -> Tensor:
+        """The word vectors that the model reads for these ids, labels included."""
+        return self.get_input_embeddings()(input_ids)
 
     @torch.no_grad()
     def score(

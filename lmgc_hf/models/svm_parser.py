@@ -19,6 +19,8 @@ from lmgc_hf.models.syntax import read_tokens
 from lmgc_hf.shift_reduce import SHIFT, State, best_labellings, best_structures
 from lmgc_hf.trees import Tree, in_tree_order
 
+_NARROWEST_BEAM = 5  # The paper's. Asking for fewer trees should not make the first one worse.
+
 
 class LinearScorer(nn.Module):
     """A fitted linear classifier. Row 0 of ``weight`` is its intercept, and the rest follow ``features``."""
@@ -87,10 +89,11 @@ class TwoStageSVMParser(Part):
     def _search(self, features: SentenceFeatures, k: int) -> list[tuple[float, Tree]]:
         if features.size == 1:
             return [(0.0, ())]
+        width = max(k, _NARROWEST_BEAM)
         structures = best_structures(
             features.size,
             lambda states: self._score_actions(features, states),
-            self.config.structure_beam or k,
+            self.config.structure_beam or width,
         )
         nodes = list(dict.fromkeys(node for _, structure in structures for node in structure))
         rows = self.relation_scorer([features.of_relation(node) for node in nodes]).log_softmax(-1).tolist()
@@ -106,7 +109,7 @@ class TwoStageSVMParser(Part):
             (structure_score + label_score, structure, chosen)
             for structure_score, structure in structures
             for label_score, chosen in best_labellings(
-                [options[node] for node in structure], self.config.relation_beam or k
+                [options[node] for node in structure], self.config.relation_beam or width
             )
         ]
         # All trees of a sentence take as many decisions, so this is also their order by perplexity.

@@ -45,7 +45,7 @@ class Environment:
     def arguments(
         self, settings: TrainingSettings, folder: Path, seed: int, validate: bool, schedule: str = "linear"
     ) -> LMGCTrainingArguments:
-        return LMGCTrainingArguments(
+        arguments = LMGCTrainingArguments(
             output_dir=str(folder),
             seed=seed,
             use_cpu=self.state.device.type == "cpu",
@@ -70,6 +70,9 @@ class Environment:
             ddp_find_unused_parameters=False,
             report_to=[],
         )
+        # Started without a launcher, Trainer would use DataParallel, which cannot split these batches.
+        arguments._n_gpu = min(arguments.n_gpu, 1)
+        return arguments
 
 
 def _precision(wanted: str, device: torch.device) -> str:

@@ -144,6 +144,8 @@ def _convert(value: Any, expected: Any, name: str, bounds: Bounds | None = None)
             value = float(value)  # YAML reads 1e-4 as text.
         except (ValueError, OverflowError):
             raise _SettingError(name, f"{name} must be a number, not {value!r}") from None
+    if expected is int and type(value) is str and value.isdecimal():
+        value = int(value)
     if type(value) is not expected:
         kind = _KINDS.get(expected, "a section of settings")
         raise _SettingError(name, f"{name} must be {kind}, not {value!r}")
