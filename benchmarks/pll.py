@@ -1,0 +1,97 @@
+"""Exact PLL against the plain batched loop over ``MPNetForMaskedLM``: python benchmarks/pll.py
+
+The model has MPNet-base's size and random weights, which cost the same as trained ones and need no download.
+"""
+
+from __future__ import annotations
+
+import argparse
+import statistics
+import time
+from collections.abc import Callable
+
+import torch
+from measuring import in_fresh_process, peak_memory_gb
+from torch import Tensor
+from transformers import MPNetConfig, MPNetForMaskedLM
+
+from lmgc_hf.batching import DEFAULT_LIMITS
+from lmgc_hf.models.configuration import PLLRerankerConfig
+from lmgc_hf.models.reranker import MPNetForPLLReranking
+
+TARGET = 1.4
+LENGTHS = (16, 24, 32)  # Tokens of one candidate. All differ, so none is saved by being scored once.
+
+
+def new_reranker(layers: int) -> MPNetForPLLReranking:
+    torch.manual_seed(0)
+    return MPNetForPLLReranking(
+        PLLRerankerConfig(num_hidden_layers=layers, max_position_embeddings=514)
+    ).eval()
+
+
+def random_row(length: int) -> Tensor:
+    return torch.tensor([[0, *torch.randint(1000, 30000, (length - 2,)).tolist(), 2]])
+
+
+@torch.no_grad()
+def plain_pll(model: MPNetForMaskedLM, row: Tensor) -> Tensor:
+    """One copy for each token, in batches of the same budget, and a softmax only where the mask is."""
+    terms = []
+    for places in torch.arange(row.shape[1]).split(DEFAULT_LIMITS.tokens // row.shape[1]):
+        copies, each = row.repeat(len(places), 1), torch.arange(len(places))
+        copies[each, places] = model.config.vocab_size - 1
+        terms.append(model(copies).logits[each, places].log_softmax(-1)[each, row[0, places]])
+    return torch.cat(terms).mean()
+
+
+def compare(rounds: int, clock: Callable[[], float]) -> None:
+    reranker = new_reranker(layers=12)
+    stock = MPNetForMaskedLM(MPNetConfig(max_position_embeddings=514)).eval()
+    stock.load_state_dict(reranker.state_dict())
+    scorers = {"plain": lambda row: plain_pll(stock, row), "lmgc": reranker.pll}
+    for score in scorers.values():
+        score(random_row(8))
+    ratios, difference = [], 0.0
+    for number in range(1, rounds + 1):
+        spent = dict.fromkeys(scorers, 0.0)
+        # They take turns, so that a busy moment slows both.
+        for row in map(random_row, LENGTHS):
+            scores = []
+            for name, score in scorers.items():
+                start = clock()
+                scores.append(score(row).item())
+                spent[name] += clock() - start
+            difference = max(difference, abs(scores[0] - scores[1]))
+        ratios.append(spent["plain"] / spent["lmgc"])
+        print(f"round {number}: plain {spent['plain']:.2f} s, lmgc {spent['lmgc']:.2f} s, {ratios[-1]:.2f}x")
+    print(f"median speed-up {statistics.median(ratios):.2f}x (target {TARGET}x)")
+    print(f"largest difference in a score {difference:.1e}")
+
+
+def memory_for_longest_row() -> tuple[float, float]:
+    """Two layers suffice, since a layer's activations are freed before the next one runs."""
+    reranker = new_reranker(layers=2)
+    with open("/proc/self/clear_refs", "w") as peak:
+        peak.write("5")  # Forget the peak that building the model reached.
+    before = peak_memory_gb()
+    reranker.pll(random_row(512))
+    return before, peak_memory_gb()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--memory", action="store_true", help="also score one sequence of 512 tokens")
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine: not the wall clock")
+    args = parser.parse_args()
+    print(f"{torch.get_num_threads()} thread(s), fp32")
+    if args.rounds:
+        compare(args.rounds, time.process_time if args.cpu_time else time.perf_counter)
+    if args.memory:
+        before, after = in_fresh_process(memory_for_longest_row)
+        print(f"512 tokens: {before:.2f} GB with the model loaded, and at most {after:.2f} GB while scoring")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+import re
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+
+import pytest
+
+from lmgc_hf.errors import FormatError
+from lmgc_hf.training import settings
+from lmgc_hf.training.recipe import RECIPE_FOLDER, load_recipe
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in RECIPE_FOLDER.glob("*.yaml")))
+def test_bundled_recipes_are_valid(name):
+    recipe = load_recipe(name)
+    assert (recipe.base or recipe.bilstm_segmenter).backbone
+
+
+def test_the_paper_recipe_has_the_papers_settings():
+    recipe = load_recipe("paper")
+    assert (recipe.candidates.num_candidates, recipe.num_candidates, recipe.quantize) == (20, 5, False)
+    for each, scheme in ((recipe.segmentation_reranker, "e"), (recipe.tree_reranker, "r")):
+        assert (each.backbone, each.scheme, each.scoring) == ("microsoft/mpnet-base", scheme, "pll")
+        assert (len(each.seeds), each.mix, each.margin, each.lora_rank) == (5, False, None, None)
+        assert (each.learning_rate, each.batch_tokens, each.warmup * each.epochs) == (9e-5, 8192, 2.4)
+
+
+def test_an_override_changes_only_its_own_section():
+    recipe = load_recipe("paper", {"tree_reranker.learning_rate": "1e-4", "tree_reranker.seeds": "'7'"})
+    assert (recipe.tree_reranker.learning_rate, recipe.tree_reranker.seeds) == (1e-4, [7])
+    assert recipe.segmentation_reranker == load_recipe("paper").segmentation_reranker
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("tree_reranker.epoch", "2", "did you mean tree_reranker.epochs?"),
+        ("tree_reranker.epochs", "0", "must be above 0"),
+        ("tree_reranker.epochs", ".nan", "must be finite"),
+        ("tree_reranker.epochs", "many", "must be a number, not 'many'"),
+        ("tree_reranker.layers", "2.5", "must be a whole number"),
+        ("tree_reranker.dropout", "1", "must be below 1"),
+        ("tree_reranker.random_share", "0.3", "must be at most 0.2"),
+        ("tree_reranker.scheme", "e", "must be s, u, r or p"),
+        ("tree_reranker.scheme", "x", "must be one of e, s, u, r, p"),
+        ("tree_reranker.seeds", "[]", "one or more different numbers"),
+        ("tree_reranker.seeds", "[1, 1]", "one or more different numbers"),
+        ("tree_reranker.seeds", "[1", "not YAML"),
+        ("tree_reranker.label_embedding", "concatenate", "only in scheme e"),
+        ("tree_reranker", "3", "must be a section of settings"),
+        ("candidates.folds", "1", "or at least 2"),
+        ("candidates.num_candidates", "-1", "not negative"),
+        ("base.epochs", "2", "base.backbone must be set"),
+        ("base.backbone", "x", "base must be null"),
+    ],
+)
+def test_a_bad_override_is_named(name, value, cause):
+    with pytest.raises(FormatError, match=f"^--set {name}: .*{re.escape(cause)}"):
+        load_recipe("paper", {name: value})
+
+
+@pytest.mark.parametrize(
+    ("text", "place", "cause"),
+    [
+        ("", ":1", "expected lines of the form"),
+        ("seed: 1\n", "", "base must be set"),
+        ("seed: 1\nbase:\n  epochs: 2\n", ":2", "base.backbone must be set"),
+        ("base:\n  backbone: x\n  layer: 2\n", ":3", "did you mean base.layers?"),
+        ("base:\n  backbone: x\n  word_size: 33\n", ":3", "must be even"),
+        ("base:\n  backbone: x\n  epochs: 2\n  epochs: 3\n", ":4", "base.epochs is already set on line 3"),
+        ("base:\n\tbackbone: x\n", ":2", "not YAML"),
+        ("base: !!python/object:os.stat_result {}\n", ":1", "not YAML"),
+        (
+            "base: {backbone: x}\ntree_reranker: {backbone: x, scheme: r, scoring: causal, lora_rank: 2}",
+            ":2",
+            "GPT-2 is trained whole",
+        ),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_line(tmp_path, text, place, cause):
+    path = tmp_path / "mine.yaml"
+    path.write_text(text)
+    with pytest.raises(FormatError, match=f"mine.yaml{place}: .*{re.escape(cause)}"):
+        load_recipe(str(path))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_recipe_saved_on_windows_reads_the_same(tmp_path, encoding):
+    path = tmp_path / "mine.yaml"
+    path.write_text((RECIPE_FOLDER / "paper.yaml").read_text("utf-8"), encoding, newline="\r\n")
+    assert load_recipe(str(path)) == load_recipe("paper")
+
+
+def test_an_unknown_recipe_lists_the_bundled_ones():
+    with pytest.raises(ValueError, match=r"one of default, .*paper, .*smoke, not 'papr'"):
+        load_recipe("papr")
+
+
+def test_the_overrides_in_the_docs_are_valid_and_all_differ():
+    rows = re.findall(r"^row \S+(.*)$", (DOCS / "paper.md").read_text("utf-8").replace("\\\n", ""), re.M)
+    recipes = [load_recipe("paper", dict(each.split("=") for each in row.split())) for row in rows]
+    assert len(set(map(repr, recipes))) == len(rows) > 10
+
+
+def test_every_setting_is_documented():
+    sections = [
+        each for each in vars(settings).values() if is_dataclass(each) and each is not settings.Bounds
+    ]
+    documented = set(re.findall(r"`(\w+)`", (DOCS / "training.md").read_text("utf-8")))
+    assert {item.name for section in sections for item in fields(section)} <= documented
