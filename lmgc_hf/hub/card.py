@@ -216,8 +216,4 @@ def _limits(parts: list[_Part], names: list[str]) -> list[str]:
     for part in parts:
         if size := part.config.get("max_chart_edus"):
             limits.append(f"A sentence of over {size} EDUs is parsed in pieces.")
-        if part.config.get("action_features"):
-            limits.append(
-                "The SVM parser's config lists its features, with words and word pairs of the corpus."
-            )
     return limits

@@ -90,7 +90,7 @@ class SVMParserConfig(VersionedConfig, PreTrainedConfig):
     Attributes:
         relations: The pairs of nuclearity and label that the parser may produce.
         spacy_model: The spaCy pipeline that its features come from, or None if they come from words alone.
-        action_features, relation_features: The features that have a weight, in the order of the weights.
+        action_features, relation_features: The digests of the features' names, in the order of the weights.
         structure_beam, relation_beam: The beam of each stage; by default k, or 5 if that is more.
     """
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from hashlib import blake2b
 from heapq import nlargest
 from itertools import accumulate
 
@@ -22,6 +23,11 @@ from lmgc_hf.trees import Tree, in_tree_order
 _NARROWEST_BEAM = 5  # The paper's. Asking for fewer trees should not make the first one worse.
 
 
+def feature_key(name: str) -> str:
+    """What a checkpoint stores for a feature. Names contain the corpus's words, which may be licensed."""
+    return blake2b(name.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+
+
 class LinearScorer(nn.Module):
     """A fitted linear classifier. Row 0 of ``weight`` is its intercept, and the rest follow ``features``."""
 
@@ -33,7 +39,7 @@ class LinearScorer(nn.Module):
     def forward(self, vectors: Sequence[Vector]) -> Tensor:
         """``[vectors, classes]``: the margins."""
         bags = [
-            [(0, 1.0), *((self.rows[name], value) for name, value in vector.items() if name in self.rows)]
+            [(0, 1.0), *((row, x) for name, x in vector.items() if (row := self.rows.get(feature_key(name))))]
             for vector in vectors
         ]
         rows, values = zip(*(entry for bag in bags for entry in bag), strict=True)

@@ -18,7 +18,7 @@ from lmgc_hf.analyses import Sentence
 from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
 from lmgc_hf.models.configuration import SVMParserConfig
 from lmgc_hf.models.svm_features import SentenceFeatures, Vector
-from lmgc_hf.models.svm_parser import TwoStageSVMParser
+from lmgc_hf.models.svm_parser import TwoStageSVMParser, feature_key
 from lmgc_hf.models.syntax import has_spacy_model, read_tokens
 from lmgc_hf.shift_reduce import gold_steps
 from lmgc_hf.training.base_stage import relation_inventory
@@ -44,7 +44,7 @@ def as_installed(settings: SVMSettings) -> SVMSettings:
 def fit_classifier(
     vectors: Sequence[Vector], classes: Sequence[str], settings: SVMSettings, seed: int
 ) -> tuple[list[str], np.ndarray]:
-    """The features that got a weight, and ``[1 + features, sorted classes]`` weights, the intercept first."""
+    """The keys of the features in use, and ``[1 + features, sorted classes]`` weights, intercept first."""
     if len(set(classes)) == 1:
         return [], np.zeros((1, 1))
     vectorizer = DictVectorizer()
@@ -60,7 +60,8 @@ def fit_classifier(
     if len(svm.classes_) == 2:  # Two classes share one margin.
         weights = np.hstack([-weights, weights])
     used = weights[1:].any(axis=1)
-    return vectorizer.get_feature_names_out()[used].tolist(), np.vstack([weights[0], weights[1:][used]])
+    keys = [feature_key(name) for name in vectorizer.get_feature_names_out()[used]]
+    return keys, np.vstack([weights[0], weights[1:][used]])
 
 
 def fit_svm_parser(settings: SVMSettings, sentences: Sequence[Sentence], seed: int) -> TwoStageSVMParser:

@@ -161,7 +161,8 @@ def test_the_papers_parts_are_published_too(tiny_backbone, hub, tmp_path):
     model = RSTModel.from_pretrained(tmp_path / "run")
     model.push_to_hub("ada/paper")
     card = hub.card("ada/paper")
-    assert claimed_scores(card) and "LDC2002T07" in card and "words and word pairs of the corpus" in card
+    assert claimed_scores(card) and "LDC2002T07" in card
+    assert b"because" not in hub.repos["ada/paper"].files()["parser/config.json"]
     assert str(tmp_path.parent).encode() not in b"".join(hub.repos["ada/paper"].files().values())
     code = f"{code_blocks(card)[1]}answer = fingerprint(parser.model)"
     assert in_fresh_process(code, tmp_path / "user", hub, installed=False) == fingerprint(model)
