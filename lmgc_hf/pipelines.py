@@ -87,7 +87,7 @@ class RSTPipeline(Pipeline):
 
     def _forward(self, requests: list[Request], options: Options) -> list[Analysis]:
         # Fine-tuning leaves a model in training mode, where dropout would make results random.
-        if self.model.training:
+        if any(module.training for module in self.model.modules()):
             self.model.eval()
         return self.model.analyze(
             [sentence for request in requests for sentence in request.sentences], options

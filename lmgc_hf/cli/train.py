@@ -14,7 +14,9 @@ HELP = "train a parser by a recipe"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--recipe", default="default", help="smoke, default, paper, or a YAML file")
+    parser.add_argument(
+        "--recipe", default="default", help="smoke, default, paper, replication or a YAML file"
+    )
     parser.add_argument(
         "--data_dir", type=Path, required=True, help="GUM, RST-DT, or a folder of rs3, rs4 or dis files"
     )

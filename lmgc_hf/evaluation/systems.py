@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
+
 from lmgc_hf.analyses import Sentence
 from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
 from lmgc_hf.evaluation import breakdowns
@@ -160,6 +162,6 @@ def _label_embeddings(rerankers: Iterable[Any]) -> dict[str, list[float]]:
     for reranker in rerankers:
         if reranker.config.scheme in ("r", "p"):
             tokens = reranker.config.label_tokens
-            weights = reranker.get_input_embeddings().weight
-            return {token: weights[index].tolist() for token, index in tokens.items() if token[0] in "()"}
+            rows = reranker.embed(torch.tensor([*tokens.values()], device=reranker.device)).tolist()
+            return {token: row for token, row in zip(tokens, rows, strict=True) if token[0] in "()"}
     return {}

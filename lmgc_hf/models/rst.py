@@ -105,20 +105,15 @@ class RSTModel(Checkpoint):
                     f"the checkpoint lacks a part: {folder / 'config.json'} must name one {role}"
                 )
         config.name_or_path = name
-        model = cls(
-            config,
-            *load("segmenter"),
-            *load("parser"),
-            load("segmentation_rerankers"),
-            load("tree_rerankers"),
-        )
+        [segmenter], [parser] = load("segmenter"), load("parser")
+        model = cls(config, segmenter, parser, load("segmentation_rerankers"), load("tree_rerankers"))
         device = kwargs.get("device_map")
         if isinstance(device, dict):
             raise ValueError("the parts run on one device; pass device= instead of a device map")
         return (model if device in (None, "auto") else model.to(device)).eval()
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
-        roles = {
+        roles: dict[str, list[Any]] = {
             "segmenter": [self.segmenter],
             "parser": [self.parser],
             "segmentation_rerankers": list(self.segmentation_rerankers),
@@ -184,7 +179,7 @@ class RSTModel(Checkpoint):
         propose = self.proposer(sentences, limits)
         analyses = [Analysis(sentence) for sentence in sentences]
         pending = [index for index, sentence in enumerate(sentences) if sentence.edu_starts is None]
-        rerankers = list(self.segmentation_rerankers) if options.rerank else []
+        rerankers: list[Any] = list(self.segmentation_rerankers) if options.rerank else []
         mixing = Mixing(**self.config.segmentation_mixing)
         ranked = rerank(rerankers, propose(self.segmenter, pending, k), mixing, limits)
         for index, candidates in zip(pending, ranked, strict=True):

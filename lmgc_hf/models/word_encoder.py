@@ -105,5 +105,5 @@ class WordEncoderPart(Part):
     def _init_weights(self, module: nn.Module) -> None:
         # PyTorch's own initialisation suits the heads better than a transformer's narrow normal.
         unloaded = [not getattr(weight, "_is_hf_initialized", False) for weight in module.parameters(False)]
-        if any(unloaded) and hasattr(module, "reset_parameters"):
-            module.reset_parameters()
+        if any(unloaded) and (reset := getattr(module, "reset_parameters", None)):
+            reset()

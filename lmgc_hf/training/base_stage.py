@@ -22,7 +22,7 @@ from lmgc_hf.training.batches import Examples
 from lmgc_hf.training.budget_trainer import TokenBudgetTrainer, last_whole_checkpoint
 from lmgc_hf.training.environment import Environment
 from lmgc_hf.training.lora import add_lora, save_trained
-from lmgc_hf.training.recipe import BaseSettings
+from lmgc_hf.training.settings import BaseSettings
 from lmgc_hf.training.trainer import choice_scores
 
 

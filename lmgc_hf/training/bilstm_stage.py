@@ -20,7 +20,6 @@ from lmgc_hf.models.bilstm_segmenter import BiLSTMCRFSegmenter
 from lmgc_hf.models.configuration import BiLSTMSegmenterConfig
 from lmgc_hf.training.batches import Examples
 from lmgc_hf.training.budget_trainer import TokenBudgetTrainer, last_whole_checkpoint
-from lmgc_hf.training.checkpoint_order import SaveAfterValidation
 from lmgc_hf.training.environment import Environment
 from lmgc_hf.training.settings import BiLSTMSettings, TrainingSettings
 from lmgc_hf.training.trainer import choice_scores
@@ -63,7 +62,6 @@ class BiLSTMTrainer(TokenBudgetTrainer):
         self, model: nn.Module, args: TrainingArguments, settings: BiLSTMSettings, **kwargs: Any
     ) -> None:
         super().__init__(model, args, **kwargs)
-        self.add_callback(SaveAfterValidation)
         self.settings = settings
 
     def training_examples(self) -> Examples:

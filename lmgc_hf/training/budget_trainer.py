@@ -17,6 +17,7 @@ from transformers import Trainer, TrainerCallback, TrainingArguments
 
 from lmgc_hf.hub.trainer_pushes import TrainerPushes
 from lmgc_hf.training.batches import EpochBatches, Examples
+from lmgc_hf.training.checkpoint_order import SaveAfterValidation
 
 _CHECKPOINT_WEIGHTS = "trainable.safetensors"
 _BEST_WEIGHTS = "_best.safetensors"
@@ -43,6 +44,7 @@ class TokenBudgetTrainer(TrainerPushes, Trainer):
         self.model_accepts_loss_kwargs = False
         self.batches: EpochBatches | None = None
         self.add_callback(_EpochSetter(self))
+        self.add_callback(SaveAfterValidation)
 
     def training_examples(self) -> Examples:
         raise NotImplementedError

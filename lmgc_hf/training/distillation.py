@@ -54,7 +54,7 @@ def label_with_teacher(
 
 def read_teacher_rows(folder: Path, gold_rows: Sequence[Row]) -> list[Row]:
     """The teacher's parses as corpus rows. Its relations must be ones that the gold corpus has."""
-    rows = []
+    rows: list[Row] = []
     for name, [parse] in read_candidates(folder / _FILE).items():
         sentence = parse.sentence
         rows += document_rows(

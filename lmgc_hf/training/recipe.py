@@ -15,9 +15,7 @@ import yaml
 from lmgc_hf.errors import FormatError
 from lmgc_hf.label_settings import check_label_settings
 from lmgc_hf.text_files import read_text
-from lmgc_hf.training.settings import BaseSettings, Bounds, Recipe, RerankerSettings
-
-__all__ = ["RECIPE_FOLDER", "BaseSettings", "Recipe", "load_recipe"]
+from lmgc_hf.training.settings import Bounds, Recipe, RerankerSettings
 
 RECIPE_FOLDER = Path(__file__).parent.parent / "recipes"
 _KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}

@@ -19,7 +19,6 @@ from lmgc_hf.reranking import Mixing, score_candidates
 from lmgc_hf.scoring import parseval_f1, segmentation_f1
 from lmgc_hf.training.batches import Examples
 from lmgc_hf.training.budget_trainer import TokenBudgetTrainer
-from lmgc_hf.training.checkpoint_order import SaveAfterValidation
 from lmgc_hf.training.infinilog_objective import GroupedExamples, infinilog_loss
 from lmgc_hf.training.label_objective import LabelExamples, RerankingExample
 from lmgc_hf.training.permuted_objective import PermutedExamples, gold_and_negatives
@@ -71,7 +70,6 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
         **kwargs: Any,
     ) -> None:
         super().__init__(model, args, **kwargs)
-        self.add_callback(SaveAfterValidation)
         self.mixing = mixing or Mixing()
         self.predicted_share, self.random_share = predicted_share, random_share
         self.filter_negatives = filter_negatives
