@@ -1,0 +1,101 @@
+"""Accuracy, speed, latency, start-up time and peak memory of the bundled models, in one run.
+
+    python benchmarks/pipeline.py --data_dir GUM
+
+Speed is end to end from raw documents, as a ratio to a yardstick: a bare fp32 forward pass of the 12-layer
+all-mpnet-base-v2 over the same sentences. Each system gets a fresh process, so that memory is its own.
+"""
+
+from __future__ import annotations
+
+import argparse
+import statistics
+import time
+
+from measuring import in_fresh_process, peak_memory_gb, seconds
+
+import lmgc_hf
+
+YARDSTICK = "sentence-transformers/all-mpnet-base-v2"
+LATENCY_SENTENCES = 50
+
+
+def time_yardstick(sentences: list[str]) -> float:
+    import torch
+
+    from lmgc_hf.models.backbones import backbone_folder, load_backbone, load_tokenizer
+
+    folder = backbone_folder(YARDSTICK)
+    model, tokenizer = load_backbone(folder), load_tokenizer(folder)
+    rows = sorted(tokenizer(sentences).input_ids, key=len)
+    batches = [
+        tokenizer.pad({"input_ids": rows[start : start + 16]}, return_tensors="pt")
+        for start in range(0, len(rows), 16)
+    ]
+    with torch.inference_mode():
+        model(**batches[0])
+        return sum(seconds(lambda batch: model(**batch), batch) for batch in batches)
+
+
+def time_system(model: str, rerank: bool, documents: list[str], sentences: list[str]) -> dict[str, float]:
+    start = time.perf_counter()
+    from transformers import pipeline
+
+    parser = pipeline("rst-parsing", model=model, rerank=rerank, device="cpu")
+    parser("We left early because it rained.")
+    start_up = time.perf_counter() - start
+    total = seconds(parser, documents)
+    sample = sentences[:: max(1, len(sentences) // LATENCY_SENTENCES)]
+    latency = statistics.median(seconds(parser, sentence) for sentence in sample)
+    return {"start_up": start_up, "seconds": total, "latency": latency, "memory": peak_memory_gb()}
+
+
+def main() -> None:
+    arguments = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    arguments.add_argument("--data_dir", required=True)
+    arguments.add_argument("--model", nargs="+", default=list(lmgc_hf.BUNDLED_MODELS))
+    arguments.add_argument("--speed_only", action="store_true", help="leave out the F1 columns")
+    args = arguments.parse_args()
+
+    from lmgc_hf.evaluation.raw_documents import rebuild_documents
+    from lmgc_hf.evaluation.summary import summarize
+    from lmgc_hf.loading import load_pipeline
+
+    rows = list(lmgc_hf.load_corpus(args.data_dir)["validation"])
+    sentences = [row["text"] for row in rows]
+    documents = [document.text for document in rebuild_documents(rows)]
+    yardstick = in_fresh_process(time_yardstick, sentences)
+    print(f"Yardstick: {len(sentences) / yardstick:.1f} sentences a second.\n")
+    columns = [
+        "Model",
+        "Reranking",
+        "Sentences/s",
+        "Against the yardstick",
+        "Latency",
+        "Start-up",
+        "Peak memory",
+    ]
+    columns += [] if args.speed_only else ["Segmentation", "Relation, gold EDUs"]
+    print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
+    for name in args.model:
+        model = lmgc_hf.BUNDLED_MODELS.get(name, name)
+        summary = None if args.speed_only else summarize(load_pipeline(model).model, rows)
+        for rerank in (True, False):
+            timing = in_fresh_process(time_system, model, rerank, documents, sentences)
+            cells = [
+                name,
+                "on" if rerank else "off",
+                f"{len(sentences) / timing['seconds']:.0f}",
+                f"{yardstick / timing['seconds']:.2f}×",
+                f"{timing['latency'] * 1000:.0f} ms",
+                f"{timing['start_up']:.1f} s",
+                f"{timing['memory']:.2f} GB",
+            ]
+            if summary:
+                scores = summary["reranked" if rerank else "base"]
+                cells += [f"{scores['segmentation']['f1']:.2f}", f"{scores['gold_edus']['relation']:.2f}"]
+            print("| " + " | ".join(cells) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""Does time grow only with a document's length, and does memory stay flat on a stream?
+
+python benchmarks/scaling.py
+"""
+
+from __future__ import annotations
+
+import argparse
+import random
+from collections.abc import Iterator
+from typing import Any
+
+from measuring import in_fresh_process, peak_memory_gb, seconds
+
+SUBJECTS = ["the cook", "a pilot", "our clerk", "we", "nobody"]
+PREDICATES = ["left", "stayed home", "sold {} boats", "waited", "paid ${}"]
+LINKS = [" because ", ", but ", " and ", " when ", ", so ", " as "]
+
+
+def invented_sentences(count: int) -> Iterator[str]:
+    """Numbers keep them from repeating, so that no cache flatters the result."""
+    rng = random.Random(0)
+    for _ in range(count):
+        clauses = [
+            f"{rng.choice(SUBJECTS)} {rng.choice(PREDICATES).format(rng.randrange(999))}" for _ in range(2)
+        ]
+        yield rng.choice(LINKS).join(clauses).capitalize() + "."
+
+
+def warm_parser(model: str) -> Any:
+    from lmgc_hf.loading import load_pipeline
+
+    parser = load_pipeline(model, device="cpu")
+    parser(list(invented_sentences(100)))
+    return parser
+
+
+def stream_memory(model: str, documents: int) -> float:
+    for _ in warm_parser(model)(invented_sentences(documents)):
+        pass
+    return peak_memory_gb()
+
+
+def main() -> None:
+    arguments = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    arguments.add_argument("--model", default="default")
+    model = arguments.parse_args().model
+
+    parser = warm_parser(model)
+    short, long = (seconds(parser, " ".join(invented_sentences(count))) / count for count in (500, 5000))
+    print(
+        f"One document: {short * 1000:.1f} ms a sentence at 500, "
+        f"{long * 1000:.1f} at 5,000 ({long / short:.2f}×)"
+    )
+    few, many = (in_fresh_process(stream_memory, model, count) for count in (600, 6000))
+    print(f"A stream: peak {few:.2f} GB at 600 documents, {many:.2f} GB at 6,000 ({many / few:.2f}×)")
+
+
+if __name__ == "__main__":
+    main()
