@@ -39,7 +39,7 @@ segmentation_reranker: &reranker
   attention_dropout: 0
   scheme: e
   scoring: labels
-  epochs: 3
+  epochs: 2
   learning_rate: 5e-4
   mix: true
   margin: 4
@@ -47,4 +47,4 @@ segmentation_reranker: &reranker
 tree_reranker:
   <<: *reranker
   scheme: r
-  epochs: 4
+  epochs: 3

@@ -20,7 +20,7 @@ from lmgc_hf.scoring import parseval_f1, segmentation_f1
 from lmgc_hf.training.batches import Examples
 from lmgc_hf.training.budget_trainer import TokenBudgetTrainer
 from lmgc_hf.training.infinilog_objective import GroupedExamples, infinilog_loss
-from lmgc_hf.training.label_objective import LabelExamples, RerankingExample
+from lmgc_hf.training.label_objective import BoundaryExamples, BracketExamples, RerankingExample
 from lmgc_hf.training.permuted_objective import PermutedExamples, gold_and_negatives
 
 logger = logging.getLogger(__name__)
@@ -80,8 +80,8 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
             raise ValueError("training needs a train_dataset of RerankingExample")
         examples: Examples
         if model.config.scoring == "labels":
-            examples = LabelExamples(model, dataset)
-            too_long = examples.too_long
+            slots = (BoundaryExamples if model.config.scheme == "e" else BracketExamples)(model, dataset)
+            examples, too_long = slots, slots.too_long
         elif model.config.scoring == "pll":
             groups = gold_and_negatives(model, dataset, self.filter_negatives)
             examples = PermutedExamples(model, groups, self.predicted_share, self.random_share)

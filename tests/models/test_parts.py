@@ -16,10 +16,11 @@ from lmgc_hf import (
     RerankingExample,
     load_corpus,
 )
+from lmgc_hf.analyses import Candidate
 from lmgc_hf.data.rows import row_to_sentence, task_rows
 from lmgc_hf.models.configuration import ChartParserConfig, CRFSegmenterConfig
 from lmgc_hf.training.base_stage import relation_inventory
-from lmgc_hf.training.label_objective import LabelExamples
+from lmgc_hf.training.label_objective import BoundaryExamples, BracketExamples
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +109,7 @@ def test_a_wrong_candidate_is_penalised_only_where_it_differs(tiny_backbone, gol
     [[proposed]] = new_base("r", tiny_backbone, golds).propose([gold], 1)
     example = RerankingExample(gold, [replace(proposed, sentence=wrong), replace(proposed, sentence=gold)])
     reranker = new_reranker("r", tiny_backbone, golds)
-    batch = LabelExamples(reranker, [example]).collate([0], random.Random(0))
+    batch = BracketExamples(reranker, [example]).collate([0], random.Random(0))
 
     names = list(reranker.label_columns)
     terms = zip(
@@ -153,3 +154,14 @@ def test_a_label_starts_as_the_mean_of_its_description(tiny_backbone):
     label = reranker.config.label_tokens["(cause"]
     torch.testing.assert_close(reranker.get_input_embeddings().weight[label], expected)
     torch.testing.assert_close(reranker.get_output_embeddings().weight[label], expected)
+
+
+def test_sampled_boundaries_weigh_as_much_as_showing_them_all(tiny_backbone, golds):
+    gold = next(gold for gold in golds if len(gold.edu_starts) == 2)
+    wrong = [replace(gold, edu_starts=(0, start)) for start in range(1, len(gold.words))]
+    candidates = [Candidate(gold, 0.0), *(Candidate(sentence, -20.0) for sentence in wrong)]
+    examples = BoundaryExamples(new_reranker("e", tiny_backbone, golds), [RerankingExample(gold, candidates)])
+    batch = examples.collate([0] * 400, random.Random(0))
+    assert batch["term_is_gold"].sum() == 400
+    assert (~batch["term_is_gold"]).sum().item() / 400 == pytest.approx(len(wrong) - 1, rel=0.1)
+    assert len(batch["targets"]) < 400 * len(wrong) / 2
