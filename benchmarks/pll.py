@@ -17,9 +17,9 @@ from transformers import MPNetConfig, MPNetForMaskedLM
 
 from lmgc_hf.batching import DEFAULT_LIMITS
 from lmgc_hf.models.configuration import PLLRerankerConfig
+from lmgc_hf.models.onednn import onednn_linear_layers
 from lmgc_hf.models.reranker import MPNetForPLLReranking
 
-TARGET = 1.4
 LENGTHS = (16, 24, 32)  # Tokens of one candidate. All differ, so none is saved by being scored once.
 
 
@@ -45,14 +45,25 @@ def plain_pll(model: MPNetForMaskedLM, row: Tensor) -> Tensor:
     return torch.cat(terms).mean()
 
 
+@torch.no_grad()
+def plain_pll_on_onednn(model: MPNetForMaskedLM, row: Tensor) -> Tensor:
+    """With the same kernels as ours, so that what is left of the gain comes from doing less work."""
+    with onednn_linear_layers(row.device):
+        return plain_pll(model, row)
+
+
 def compare(rounds: int, clock: Callable[[], float]) -> None:
     reranker = new_reranker(layers=12)
     stock = MPNetForMaskedLM(MPNetConfig(max_position_embeddings=514)).eval()
     stock.load_state_dict(reranker.state_dict())
-    scorers = {"plain": lambda row: plain_pll(stock, row), "lmgc": reranker.pll}
+    scorers = {
+        "lmgc": reranker.pll,
+        "plain": lambda row: plain_pll(stock, row),
+        "plain on oneDNN": lambda row: plain_pll_on_onednn(stock, row),
+    }
     for score in scorers.values():
         score(random_row(8))
-    ratios, difference = [], 0.0
+    times, difference = [], 0.0
     for number in range(1, rounds + 1):
         spent = dict.fromkeys(scorers, 0.0)
         # They take turns, so that a busy moment slows both.
@@ -62,10 +73,12 @@ def compare(rounds: int, clock: Callable[[], float]) -> None:
                 start = clock()
                 scores.append(score(row).item())
                 spent[name] += clock() - start
-            difference = max(difference, abs(scores[0] - scores[1]))
-        ratios.append(spent["plain"] / spent["lmgc"])
-        print(f"round {number}: plain {spent['plain']:.2f} s, lmgc {spent['lmgc']:.2f} s, {ratios[-1]:.2f}x")
-    print(f"median speed-up {statistics.median(ratios):.2f}x (target {TARGET}x)")
+            difference = max(difference, max(scores) - min(scores))
+        times.append(spent)
+        print(f"round {number}: " + ", ".join(f"{name} {total:.2f} s" for name, total in spent.items()))
+    for name in list(scorers)[1:]:
+        ratio = statistics.median(spent[name] / spent["lmgc"] for spent in times)
+        print(f"median speed-up over {name}: {ratio:.2f}x")
     print(f"largest difference in a score {difference:.1e}")
 
 

@@ -5,11 +5,12 @@ Integer sums are exact and no scale is shared between tokens, so a token's resul
 
 from __future__ import annotations
 
-import platform
 from functools import cache
 
 import torch
 from torch import Tensor
+
+from lmgc_hf.models.onednn import has_onednn
 
 _MIDPOINT = 128  # The kernels take unsigned activations.
 
@@ -17,7 +18,7 @@ _MIDPOINT = 128  # The kernels take unsigned activations.
 @cache
 def weight_levels() -> int | None:
     """The largest weight that this CPU multiplies exactly, or None if it has no fast int8 kernels."""
-    if platform.machine().lower() not in ("x86_64", "amd64") or not torch.backends.mkldnn.is_available():
+    if not has_onednn():
         return None
     # Without VNNI instructions, pairs of products are summed in 16 bits, and full-range weights overflow.
     for levels in (127, 63):

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from lmgc_hf.batching import BatchLimits
 from lmgc_hf.models.mpnet_layers import input_states, position_bias, project, run_layer
+from lmgc_hf.models.onednn import onednn_linear_layers
 
 
 def mean_plls(model: Any, rows: Sequence[tuple[int, ...]], limits: BatchLimits) -> list[float]:
@@ -30,7 +31,8 @@ def mean_plls(model: Any, rows: Sequence[tuple[int, ...]], limits: BatchLimits) 
         for start in range(0, len(group), step):
             batch = group[start : start + step]
             ids = torch.tensor([[*row, *suffix] for row in batch], device=model.device)
-            terms = torch.cat(list(_log_probabilities(model, ids, length, copies)))
+            with onednn_linear_layers(model.device):
+                terms = torch.cat(list(_log_probabilities(model, ids, length, copies)))
             scores.update(zip(batch, terms.view(len(batch), length).mean(1).tolist(), strict=True))
     return [scores[row] for row in rows]
 

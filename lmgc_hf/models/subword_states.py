@@ -13,6 +13,7 @@ from transformers import PreTrainedModel
 
 from lmgc_hf.encoding import pad_rows
 from lmgc_hf.models.int8_encoder import Int8Encoder, supports_int8
+from lmgc_hf.models.onednn import onednn_linear_layers
 
 # Inside `int8()`, the encoders that have been checked against their backbone's present weights.
 _checked: ContextVar[dict[PreTrainedModel, Int8Encoder | None] | None] = ContextVar("checked", default=None)
@@ -39,7 +40,8 @@ def subword_states(backbone: PreTrainedModel, rows: Sequence[Sequence[int]]) -> 
         if (encoder := checked[backbone]) is not None:
             return encoder(rows)
     input_ids, mask = pad_rows(rows, backbone.config.pad_token_id, backbone.device)
-    return backbone(input_ids=input_ids, attention_mask=mask).last_hidden_state[mask]
+    with onednn_linear_layers(backbone.device):
+        return backbone(input_ids=input_ids, attention_mask=mask).last_hidden_state[mask]
 
 
 def _int8_encoder(backbone: PreTrainedModel) -> Int8Encoder:
