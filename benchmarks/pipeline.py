@@ -4,6 +4,7 @@
 
 Speed is end to end from raw documents, as a ratio to a yardstick: a bare fp32 forward pass of the 12-layer
 all-mpnet-base-v2 over the same sentences. Each system gets a fresh process, so that memory is its own.
+Where dipo is installed, its DMRST parser is timed too.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import argparse
 import statistics
 import time
 
+import dmrst
 from measuring import in_fresh_process, peak_memory_gb, seconds
 
 import lmgc_hf
@@ -63,7 +65,8 @@ def main() -> None:
 
     rows = list(lmgc_hf.load_corpus(args.data_dir)["validation"])
     sentences = [row["text"] for row in rows]
-    documents = [document.text for document in rebuild_documents(rows)]
+    golds = rebuild_documents(rows)
+    documents = [gold.text for gold in golds]
     yardstick = in_fresh_process(time_yardstick, sentences)
     print(f"Yardstick: {len(sentences) / yardstick:.1f} sentences a second.\n")
     columns = [
@@ -75,7 +78,7 @@ def main() -> None:
         "Start-up",
         "Peak memory",
     ]
-    columns += [] if args.speed_only else ["Segmentation", "Relation, gold EDUs"]
+    columns += [] if args.speed_only else ["Segmentation", "Relation, gold EDUs", "Relation, own EDUs"]
     print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
     for name in args.model:
         model = lmgc_hf.BUNDLED_MODELS.get(name, name)
@@ -93,8 +96,12 @@ def main() -> None:
             ]
             if summary:
                 scores = summary["reranked" if rerank else "base"]
-                cells += [f"{scores['segmentation']['f1']:.2f}", f"{scores['gold_edus']['relation']:.2f}"]
+                cells.append(f"{scores['segmentation']['f1']:.2f}")
+                cells += [f"{scores[task]['relation']:.2f}" for task in ("gold_edus", "predicted_edus")]
             print("| " + " | ".join(cells) + " |", flush=True)
+    if dmrst.is_installed():
+        total = in_fresh_process(dmrst.time_dmrst, documents, [len(gold.edus) for gold in golds])
+        print(f"\ndipo's DMRST: {len(sentences) / total:.1f} sentences a second, {yardstick / total:.2f}×.")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
-"""Write the card of each bundled model from its folder: python hub_cards/render.py"""
+"""Write the card of each bundled model from its folder: python hub_cards/render.py [--score_test GUM]"""
 
 from __future__ import annotations
 
+import argparse
+import json
 from pathlib import Path
 
 import lmgc_hf
@@ -19,7 +21,28 @@ def bundled_cards() -> dict[str, str]:
     return cards
 
 
-if __name__ == "__main__":
+def record_test_scores(folder: Path, data_dir: str) -> None:
+    """Training never scores the test split, so that nothing is chosen by it."""
+    from lmgc_hf.evaluation.summary import summarize
+    from lmgc_hf.training.run import REPORT_FILE
+
+    report = json.loads((folder / REPORT_FILE).read_bytes())
+    report["test"] = summarize(
+        lmgc_hf.RSTModel.from_pretrained(folder), lmgc_hf.load_corpus(data_dir)["test"]
+    )
+    write_atomically(folder / REPORT_FILE, json.dumps(report, indent=2) + "\n")
+
+
+def main() -> None:
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("--score_test", metavar="DIR", help="first score the models on this corpus's test")
+    if data_dir := arguments.parse_args().score_test:
+        for folder in lmgc_hf.BUNDLED_MODELS.values():
+            record_test_scores(Path(folder), data_dir)
     for file_name, card in bundled_cards().items():
         write_atomically(Path(__file__).with_name(file_name), card)
         print(Path(__file__).with_name(file_name))
+
+
+if __name__ == "__main__":
+    main()

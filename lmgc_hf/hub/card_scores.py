@@ -29,11 +29,7 @@ def score_paragraphs(report: Json, has_rerankers: bool) -> list[str]:
         f"In percent, on {corpus_name(report)}, given its sentence boundaries. Segmentation counts the "
         "boundaries inside sentences. Trees are scored by micro-averaged RST-Parseval, and relations by "
         "their coarse class where the corpus has two levels."
-        + (
-            " The oracle picks the best of the candidates, which no reranker can beat."
-            if has_rerankers
-            else ""
-        )
+        + (" The oracle picks among the candidates, knowing the gold analysis." if has_rerankers else "")
     ]
     for split in filter(report.get, SCORED_SPLITS):
         summary = report[split]

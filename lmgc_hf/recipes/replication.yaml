@@ -10,7 +10,7 @@ bilstm_segmenter:
   backbone: &backbone sentence-transformers/all-mpnet-base-v2
   revision: &revision e8c3b32edf5434bc2275fc9bab85f82640a19130
   layers: 6
-  epochs: 8
+  epochs: 6
 
 svm_parser:
   spacy_model: en_core_web_sm
