@@ -2,7 +2,7 @@
 # Enhance_e and Enhance_r on short ones. docs/paper.md has the results.
 precision: auto
 num_candidates: 3
-max_validation_sentences: 200
+max_validation_sentences: 150
 save_steps: 500  # With its optimiser, a reranker's checkpoint is 0.8 GB.
 
 bilstm_segmenter:
@@ -10,7 +10,7 @@ bilstm_segmenter:
   backbone: &backbone sentence-transformers/all-mpnet-base-v2
   revision: &revision e8c3b32edf5434bc2275fc9bab85f82640a19130
   layers: 6
-  epochs: 6
+  epochs: 5
 
 svm_parser:
   spacy_model: en_core_web_sm
@@ -29,9 +29,10 @@ segmentation_reranker: &reranker
   scoring: pll
   label_embedding: live_average
   max_steps: 2000
-  batch_tokens: 512
+  batch_tokens: 256
   learning_rate: 9e-5
 
 tree_reranker:
   <<: *reranker
   scheme: r
+  batch_tokens: 384
