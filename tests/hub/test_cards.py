@@ -188,6 +188,7 @@ def test_bundled_cards_are_rendered_from_their_folders(run_dir, edit_report, mon
     monkeypatch.setattr(
         lmgc_hf, "BUNDLED_MODELS", {"default": str(run_dir), "small": str(tmp_path / "student")}
     )
+    monkeypatch.setattr("sys.argv", ["render.py"])
     runpy.run_path(shutil.copy(CARDS / "render.py", tmp_path), run_name="__main__")
 
     default, small = ((tmp_path / name).read_text("utf-8") for name in ("default.md", "small.md"))
