@@ -37,4 +37,5 @@ def merge_adapters(
             weights[f"{layer}.weight"] = weights[f"{layer}.weight"].index_copy(0, rows, tensor.float())
         elif not key.endswith((LORA_B, ROW_IDS)):
             weights[key] = tensor.float()
-    return weights
+    # One tensor that still points into the backbone's file would keep all of that file in memory.
+    return {key: tensor.clone() if tensor is backbone.get(key) else tensor for key, tensor in weights.items()}
