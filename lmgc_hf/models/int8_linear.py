@@ -1,4 +1,4 @@
-"""A linear layer in int8 on PyTorch's oneDNN kernels, with a scale for each token.
+"""A linear layer in int8 on PyTorch's oneDNN kernels, with a scale and a zero point for each token.
 
 Integer sums are exact and no scale is shared between tokens, so a token's result is the same in any batch.
 """
@@ -12,7 +12,7 @@ from torch import Tensor
 
 from lmgc_hf.models.onednn import has_onednn
 
-_MIDPOINT = 128  # The kernels take unsigned activations.
+_STEPS = 254  # One short of a byte's range, which leaves room for rounding the zero point up.
 
 
 @cache
@@ -25,7 +25,7 @@ def weight_levels() -> int | None:
         weights = torch.full((64, 64), levels, dtype=torch.int8)
         try:
             packed = torch.ops.onednn.qlinear_prepack(weights, None)
-            product = _multiply(torch.full((8, 64), 255, dtype=torch.uint8), packed, torch.ones(64), None)
+            product = _multiply(torch.full((8, 64), 255, dtype=torch.uint8), packed, torch.ones(64))
         except (AttributeError, RuntimeError):
             return None
         if (product == 64 * 255 * levels).all():
@@ -53,24 +53,26 @@ class Int8Linear:
         self.bias = bias.detach().clone()
         self.scales = weight.abs().amax(1).clamp(min=1e-12) / (weight_levels() or 127)
         integers = (weight / self.scales[:, None]).round_()
-        self.midpoint_correction = -_MIDPOINT * integers.sum(1) * self.scales
+        self.row_sums = integers.sum(1) * self.scales
         self.packed = torch.ops.onednn.qlinear_prepack(integers.to(torch.int8), None)
 
     def __call__(self, inputs: Tensor) -> Tensor:
         """``[tokens, outputs]`` from ``[tokens, inputs]``, which it may overwrite unless it smooths them."""
         if self.shift is not None:
             inputs = torch.addcmul(self.shift, inputs, self.gain)
-        step = torch.maximum(inputs.amax(1, True), -inputs.amin(1, True)).clamp_(min=1e-12) / 127
+        # GELU's outputs are nearly all positive, so a range centred on zero would waste a bit.
+        lowest = inputs.amin(1, True).clamp_(max=0)
+        step = (inputs.amax(1, True).clamp_(min=0) - lowest).clamp_(min=1e-12) / _STEPS
+        zero_point = (-lowest / step).ceil_()
         # Casting truncates, so adding a half rounds.
-        torch.addcmul(inputs.new_tensor(_MIDPOINT + 0.5), inputs, 1 / step, out=inputs)
-        outputs = _multiply(
-            inputs.to(torch.int16).to(torch.uint8), self.packed, self.scales, self.midpoint_correction
-        )
+        torch.addcmul(zero_point + 0.5, inputs, 1 / step, out=inputs)
+        outputs = _multiply(inputs.to(torch.int16).to(torch.uint8), self.packed, self.scales)
+        outputs.addcmul_(zero_point, self.row_sums, value=-1)
         return torch.addcmul(self.bias, outputs, step, out=outputs)
 
 
-def _multiply(inputs: Tensor, packed: Tensor, scales: Tensor, bias: Tensor | None) -> Tensor:
+def _multiply(inputs: Tensor, packed: Tensor, scales: Tensor) -> Tensor:
     zero_points = torch.zeros(len(scales), dtype=torch.long)
     return torch.ops.onednn.qlinear_pointwise(
-        inputs, 1.0, 0, packed, scales, zero_points, bias, 1.0, 0, torch.float32, "none", [], ""
+        inputs, 1.0, 0, packed, scales, zero_points, None, 1.0, 0, torch.float32, "none", [], ""
     )
