@@ -93,4 +93,11 @@ def tune_mixing(
         chosen = [mixing.order(group)[0].sentence for group in scored]
         return sum(choice_scores([example.gold for example in examples], chosen, settings.scheme).values())
 
-    return max((Mixing(1.0, weight, settings.margin) for weight in _RERANKER_WEIGHTS), key=quality)
+    mixings = [Mixing(1.0, weight, settings.margin) for weight in _RERANKER_WEIGHTS]
+    return mixings[middle_of_best([quality(mixing) for mixing in mixings])]
+
+
+def middle_of_best(scores: Sequence[float]) -> int:
+    """The index that does best with its neighbours, since a lone peak rests on a few sentences."""
+    padded = [scores[0], *scores, scores[-1]]
+    return max(range(len(scores)), key=lambda i: padded[i] + 2 * padded[i + 1] + padded[i + 2])

@@ -21,6 +21,7 @@ from lmgc_hf.labels import read_descriptions
 from lmgc_hf.models.backbones import backbone_folder
 from lmgc_hf.models.configuration import RSTConfig
 from lmgc_hf.models.rst import RSTModel, part_folders
+from lmgc_hf.models.subword_states import int8
 from lmgc_hf.reranking import Mixing, score_candidates
 from lmgc_hf.text_files import write_atomically
 from lmgc_hf.training.base_models import BaseModels, run_base_stages
@@ -213,7 +214,8 @@ class Run:
             examples = read_examples(validation, stage, self.validation_rows)
             if settings.mix and examples:
                 rerankers = getattr(model, f"{stage}_rerankers")
-                scored = score_candidates(rerankers, [example.candidates for example in examples], mixing)
+                with int8(self.recipe.quantize):
+                    scored = score_candidates(rerankers, [example.candidates for example in examples], mixing)
                 mixing = tune_mixing(settings, examples, scored)
             setattr(model.config, f"{stage}_mixing", asdict(mixing))
         rows = self._reranked(self.validation_rows)
