@@ -29,10 +29,9 @@ segmentation_reranker: &reranker
   scoring: pll
   label_embedding: live_average
   max_steps: 2000
-  batch_tokens: 256
+  batch_tokens: 192
   learning_rate: 9e-5
 
 tree_reranker:
   <<: *reranker
   scheme: r
-  batch_tokens: 384
