@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from lmgc_hf.models.int8_linear import Int8Linear, weight_levels
+from lmgc_hf.models.int8_linear import Int8Linear, pair_limit
 
 Attend = Callable[[Tensor], Tensor]
 _SAMPLE_SHAPE = (4, 32)
@@ -27,7 +27,7 @@ def supports_int8(backbone: PreTrainedModel) -> bool:
         and backbone.device.type == "cpu"
         and backbone.dtype == torch.float32
         and all(type(layer.output.dense) is nn.Linear for layer in backbone.encoder.layer)
-        and weight_levels() is not None
+        and pair_limit() is not None
     )
 
 

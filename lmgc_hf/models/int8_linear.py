@@ -12,25 +12,37 @@ from torch import Tensor
 
 from lmgc_hf.models.onednn import has_onednn
 
+_LEVELS = 127
 _STEPS = 254  # One short of a byte's range, which leaves room for rounding the zero point up.
 
 
 @cache
-def weight_levels() -> int | None:
-    """The largest weight that this CPU multiplies exactly, or None if it has no fast int8 kernels."""
+def pair_limit() -> int | None:
+    """The largest sum of two neighbouring weights that this CPU multiplies exactly. None without int8."""
     if not has_onednn():
         return None
     # Without VNNI instructions, pairs of products are summed in 16 bits, and full-range weights overflow.
-    for levels in (127, 63):
-        weights = torch.full((64, 64), levels, dtype=torch.int8)
+    for limit in (2 * _LEVELS, 128):
+        weights = torch.tensor([_LEVELS, limit - _LEVELS], dtype=torch.int8).repeat(64, 32)
         try:
             packed = torch.ops.onednn.qlinear_prepack(weights, None)
             product = _multiply(torch.full((8, 64), 255, dtype=torch.uint8), packed, torch.ones(64))
         except (AttributeError, RuntimeError):
             return None
-        if (product == 64 * 255 * levels).all():
-            return levels
+        if (product == 32 * 255 * limit).all():
+            return limit
     return None
+
+
+def _row_scales(weight: Tensor) -> Tensor:
+    """The finest step for each row that keeps its weights in a byte, and their pairs in ``pair_limit``."""
+    scales = weight.abs().amax(1) / _LEVELS
+    limit = pair_limit() or 2 * _LEVELS
+    if limit < 2 * _LEVELS:
+        # Weights of opposite sign cannot add up to more than the larger. Rounding can add 1 to a pair.
+        pairs = weight[:, :-1:2] + weight[:, 1::2]
+        scales = torch.maximum(scales, pairs.abs().amax(1) / (limit - 1))
+    return scales.clamp(min=1e-12)
 
 
 class Int8Linear:
@@ -51,7 +63,7 @@ class Int8Linear:
             self.shift, self.gain = -mean / size, 1 / size
             weight, bias = weight * size, bias + weight @ mean
         self.bias = bias.detach().clone()
-        self.scales = weight.abs().amax(1).clamp(min=1e-12) / (weight_levels() or 127)
+        self.scales = _row_scales(weight)
         integers = (weight / self.scales[:, None]).round_()
         self.row_sums = integers.sum(1) * self.scales
         self.packed = torch.ops.onednn.qlinear_prepack(integers.to(torch.int8), None)

@@ -5,10 +5,10 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModel
 
-from lmgc_hf.models.int8_linear import weight_levels
+from lmgc_hf.models.int8_linear import Int8Linear, pair_limit
 from lmgc_hf.models.subword_states import int8, subword_states
 
-pytestmark = pytest.mark.skipif(weight_levels() is None, reason="this CPU has no int8 kernels")
+pytestmark = pytest.mark.skipif(pair_limit() is None, reason="this CPU has no int8 kernels")
 RNG = random.Random(0)
 ROWS = [[RNG.randrange(4, 100) for _ in range(length)] for length in (3, 7, 7, 7, 20, 41)]
 
@@ -43,3 +43,15 @@ def test_int8_follows_weights_that_change(backbone):
     relative_error(backbone)
     backbone.encoder.layer[0].output.dense.weight.neg_()
     assert 0 < relative_error(backbone) < 0.05
+
+
+@pytest.mark.parametrize(("tokens", "inputs", "outputs"), [(1, 64, 8), (5, 33, 70), (300, 768, 96)])
+def test_the_kernels_never_overflow(tokens, inputs, outputs):
+    torch.manual_seed(0)
+    weight = torch.randn(outputs, inputs)
+    weight[0], weight[1], weight[2, ::2] = 1, -1, 9
+    layer = Int8Linear(weight, torch.zeros(outputs))
+    rounded = (weight / layer.scales[:, None]).round() * layer.scales[:, None]
+    # Each input is the largest byte or zero, so it is held exactly, and a pair's products are at their worst.
+    states = (torch.rand(tokens, inputs) < 0.8).float()
+    torch.testing.assert_close(layer(states.clone()), states @ rounded.T, atol=1e-2, rtol=1e-5)
