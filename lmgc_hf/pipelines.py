@@ -6,7 +6,7 @@ import inspect
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sized
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import islice
 from typing import Any
 
@@ -89,6 +89,9 @@ class RSTPipeline(Pipeline):
         # Fine-tuning leaves a model in training mode, where dropout would make results random.
         if any(module.training for module in self.model.modules()):
             self.model.eval()
+        if not (options.rerank and (self.model.segmentation_rerankers or self.model.tree_rerankers)):
+            # No result shows the other segmentations, and trees keep their rivals for `score` anyway.
+            options = replace(options, num_candidates=options.num_candidates or 1)
         return self.model.analyze(
             [sentence for request in requests for sentence in request.sentences], options
         )

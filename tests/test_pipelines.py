@@ -146,6 +146,12 @@ def test_options_switch_parts_off(tiny_model_dir, options, idle):
     assert len(result["relations"]) == options.get("parse", True)
 
 
+def test_without_reranking_scores_are_those_of_all_the_candidates(tiny_parser):
+    text, k = "If we waited, they sold the boat because it rained.", tiny_parser.model.config.num_candidates
+    result = tiny_parser(text, rerank=False)
+    assert result["relations"] and result == tiny_parser(text, rerank=False, num_candidates=k)
+
+
 def test_coarse_labels_are_the_classes_of_the_fine_ones(tiny_parser):
     assert [relation["label"] for relation in tiny_parser(LONGER, labels="coarse")["relations"]] == [
         relation["label"].partition("-")[0] for relation in tiny_parser(LONGER)["relations"]

@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(systems, "--baseline", metavar="NAME", help="also test each system against this one")
     add(systems, "--segment_with", metavar="NAME", help="in task c, all systems parse this one's EDUs")
     add(systems, "--num_candidates", type=_count, metavar="K", help="default: the checkpoint's")
-    add(systems, "--quantize", action=argparse.BooleanOptionalAction, help="compute in int8 on a CPU")
+    add(systems, "--quantize", action=argparse.BooleanOptionalAction, help="int8 on a CPU, fp16 on a GPU")
     add(systems, "--device", help="such as cpu, cuda:1 or mps")
     output = parser.add_argument_group("results")
     add(output, "--by_genre", action="store_true", help="print scores for each genre too")

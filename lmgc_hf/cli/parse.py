@@ -39,7 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     model.add_argument("--labels", choices=["fine", "coarse"], default="fine", help="default: fine")
     model.add_argument("--num-candidates", type=_positive, metavar="K", help="candidates to rerank")
     model.add_argument("--top-k", type=_positive, metavar="K", help="trees to list for a sentence, in JSON")
-    model.add_argument("--quantize", action=argparse.BooleanOptionalAction, help="compute in int8 on a CPU")
+    model.add_argument(
+        "--quantize", action=argparse.BooleanOptionalAction, help="int8 on a CPU, fp16 on a GPU"
+    )
     model.add_argument("--device", help="such as cpu, cuda:1 or mps")
     model.add_argument("--dtype", choices=["float32", "bfloat16", "float16"])
     model.add_argument(

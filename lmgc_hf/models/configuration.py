@@ -18,7 +18,7 @@ class RSTConfig(VersionedConfig, PreTrainedConfig):
         num_candidates: The paper's k at prediction.
         segmentation_mixing, tree_mixing: The fields of ``reranking.Mixing``. Empty means the paper's rule.
         calibration: For ``fine`` and ``coarse`` labels, the weights that ``confidence`` turns into scores.
-        quantize: Whether a CPU computes in int8 unless the caller says otherwise.
+        quantize: Whether a CPU computes in int8, and a GPU in fp16, unless the caller says otherwise.
     """
 
     model_type = "lmgc-rst"

@@ -16,6 +16,8 @@ from transformers import PreTrainedModel
 from lmgc_hf.models.int8_linear import Int8Linear, pair_limit
 
 Attend = Callable[[Tensor], Tensor]
+Places = list[int] | slice  # Indices into the tokens of one row after another.
+EVERY_PLACE = slice(None)
 _SAMPLE_SHAPE = (4, 32)
 
 
@@ -49,12 +51,13 @@ class Int8Encoder:
             self.layers.append(_Int8Layer(layer, states, attend))
             states = self.layers[-1](states, attend)
 
-    def __call__(self, rows: Sequence[Sequence[int]]) -> Tensor:
-        """``[all tokens, hidden]``. It is fastest when the rows are sorted by length."""
+    def __call__(self, rows: Sequence[Sequence[int]], places: Places = EVERY_PLACE) -> Tensor:
+        """``[places, hidden]``. It is fastest when the rows are sorted by length."""
         states, attend = self._start(rows)
-        for layer in self.layers:
+        *lower, last = self.layers
+        for layer in lower:
             states = layer(states, attend)
-        return states
+        return last(states, attend, places)
 
     def _start(self, rows: Sequence[Sequence[int]]) -> tuple[Tensor, Attend]:
         blocks = [self.embeddings(input_ids=torch.tensor(list(block))) for _, block in groupby(rows, len)]
@@ -69,7 +72,7 @@ class Int8Encoder:
                 query, key, value = part.view(*shape, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
                 context = nn.functional.scaled_dot_product_attention(query, key, value, bias)
                 attended.append(context.transpose(1, 2).reshape(len(part), -1))
-            return torch.cat(attended)
+            return torch.cat(attended) if len(attended) > 1 else attended[0]
 
         return torch.cat([block.flatten(0, 1) for block in blocks]), attend
 
@@ -96,9 +99,9 @@ class _Int8Layer:
         self.widen = Int8Linear(widen.weight, widen.bias, self._attention(sample, attend))
         self.narrow = Int8Linear(narrow.weight, narrow.bias)
 
-    def __call__(self, states: Tensor, attend: Attend) -> Tensor:
-        states = self._attention(states, attend)
-        return self.output_norm(self.narrow(nn.functional.gelu(self.widen(states))).add_(states))
+    def __call__(self, states: Tensor, attend: Attend, places: Places = EVERY_PLACE) -> Tensor:
+        states = self._attention(states, attend, places)
+        return self.output_norm(self.narrow(torch.ops.aten.gelu_(self.widen(states))).add_(states))
 
-    def _attention(self, states: Tensor, attend: Attend) -> Tensor:
-        return self.attention_norm(self.mix(attend(self.project(states))).add_(states))
+    def _attention(self, states: Tensor, attend: Attend, places: Places = EVERY_PLACE) -> Tensor:
+        return self.attention_norm(self.mix(attend(self.project(states))[places]).add_(states[places]))

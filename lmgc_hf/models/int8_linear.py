@@ -76,8 +76,8 @@ class Int8Linear:
         lowest = inputs.amin(1, True).clamp_(max=0)
         step = (inputs.amax(1, True).clamp_(min=0) - lowest).clamp_(min=1e-12) / _STEPS
         zero_point = (-lowest / step).ceil_()
-        # Casting truncates, so adding a half rounds.
-        torch.addcmul(zero_point + 0.5, inputs, 1 / step, out=inputs)
+        # Casting truncates, so adding a half rounds. One addcmul of two columns would not be vectorised.
+        inputs.mul_(1 / step).add_(zero_point + 0.5)
         outputs = _multiply(inputs.to(torch.int16).to(torch.uint8), self.packed, self.scales)
         outputs.addcmul_(zero_point, self.row_sums, value=-1)
         return torch.addcmul(self.bias, outputs, step, out=outputs)

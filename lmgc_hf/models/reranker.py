@@ -230,6 +230,6 @@ class MPNetForPLLReranking(SequenceReranker, MPNetForMaskedLM):
     def _slot_log_probabilities(self, batch: list[tuple[Ids, list[int]]]) -> list[list[list[float]]]:
         offsets = accumulate((len(ids) for ids, _ in batch), initial=0)
         places = [offset + place for offset, (_, row) in zip(offsets, batch, strict=False) for place in row]
-        states = subword_states(self.mpnet, [ids for ids, _ in batch])[places]
+        states = subword_states(self.mpnet, [ids for ids, _ in batch], places)
         tables = self._label_logits(states).log_softmax(-1).split([len(row) for _, row in batch])
         return [table.tolist() for table in tables]

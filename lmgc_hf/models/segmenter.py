@@ -63,9 +63,9 @@ class CRFSegmenter(WordEncoderPart):
         return map_batches(decode, range(len(sentences)), list(map(len, states)), _DECODING_LIMITS)
 
     def _emissions(self, states: Sequence[Tensor]) -> Tensor:
-        words = pad_sequence(list(states), batch_first=True)
-        previous = nn.functional.pad(words, (0, 0, 1, -1))
-        return self.head(torch.cat([previous, words], dim=-1))
+        previous = torch.cat([nn.functional.pad(words, (0, 0, 1, -1)) for words in states])
+        emissions = self.head(torch.cat([previous, torch.cat(list(states))], dim=-1))
+        return pad_sequence(list(emissions.split(list(map(len, states)))), batch_first=True)
 
 
 def segmentation_loss(crf: CRF, emissions: Tensor, sentences: Sequence[Sentence]) -> Tensor:

@@ -39,6 +39,23 @@ def test_a_row_s_states_do_not_depend_on_its_batch(backbone):
         assert torch.equal(subword_states(backbone, ROWS), alone)
 
 
+@pytest.mark.parametrize("enabled", [True, False])
+def test_chosen_places_get_the_states_of_a_whole_pass(backbone, enabled):
+    with int8(enabled):
+        whole, chosen = subword_states(backbone, ROWS), subword_states(backbone, ROWS, [84, 0, 11])
+    assert torch.equal(chosen, whole[[84, 0, 11]])
+
+
+def test_a_gpu_computes_in_half_precision_and_returns_fp32(backbone, monkeypatch):
+    monkeypatch.setattr("lmgc_hf.models.subword_states._HALF_PRECISION_DEVICES", ("cpu",))
+    seen = []
+    backbone.encoder.layer[0].output.dense.register_forward_hook(lambda *call: seen.append(call[2].dtype))
+    assert 0 < relative_error(backbone) < 0.002
+    with int8():
+        assert subword_states(backbone, ROWS).dtype == torch.float32
+    assert seen == [torch.float32, torch.float16, torch.float16]
+
+
 def test_int8_follows_weights_that_change(backbone):
     relative_error(backbone)
     backbone.encoder.layer[0].output.dense.weight.neg_()
