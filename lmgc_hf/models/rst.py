@@ -127,15 +127,21 @@ class RSTModel(Checkpoint):
         self.config.architectures = [type(self).__name__]
         self.config.save_pretrained(save_directory)
 
-    def forward(self, sentences: Sequence[Sentence]) -> dict[str, Tensor]:
-        """``loss``: the base models' summed negative log-likelihood of analysed sentences."""
+    def forward(self, sentences: Sequence[Sentence]) -> dict[str, Any]:
+        """The base models' summed negative log-likelihood as ``loss``, and the word vectors as ``states``."""
         states = self.segmenter.encode(sentences)
-        parser_loss = self.parser(sentences, states if self._shares_encoder else None)["loss"]
-        return {"loss": self.segmenter(sentences, states)["loss"] + parser_loss}
+        parser_loss = self.parser(sentences, states if self.shares_encoder else None)["loss"]
+        return {"loss": self.segmenter(sentences, states)["loss"] + parser_loss, "states": states}
 
     @torch.no_grad()
-    def analyze(self, sentences: Sequence[Sentence], options: Options | None = None) -> list[Analysis]:
-        """Segment and parse. A sentence that comes with ``edu_starts`` keeps them."""
+    def analyze(
+        self, sentences: Sequence[Sentence], options: Options | None = None, states: Sequence[Tensor] = ()
+    ) -> list[Analysis]:
+        """Segment and parse. A sentence that comes with ``edu_starts`` keeps them.
+
+        Args:
+            states: ``segmenter.encode(sentences)``, if the caller has it already.
+        """
         options = options or Options()
         analyses: list[Analysis] = []
         group: list[Sentence] = []
@@ -145,23 +151,26 @@ class RSTModel(Checkpoint):
             words += len(sentence.words)
             if words >= _WORDS_PER_GROUP or count == len(sentences):
                 with int8(self.config.quantize if options.quantize is None else options.quantize):
-                    analyses += self._analyze_group(group, options)
+                    analyses += self._analyze_group(group, options, states[len(analyses) : count])
                 group, words = [], 0
         return analyses
 
     @property
-    def _shares_encoder(self) -> bool:
+    def shares_encoder(self) -> bool:
         return getattr(self.parser.config, "encoder", False) is None
 
     def proposer(
-        self, sentences: Sequence[Sentence], limits: BatchLimits = DEFAULT_LIMITS
+        self,
+        sentences: Sequence[Sentence],
+        limits: BatchLimits = DEFAULT_LIMITS,
+        known: Sequence[Tensor] = (),
     ) -> Callable[[Part, Sequence[int], int], list[list[Candidate]]]:
         """``propose(part, indices, k)`` over ``sentences``, with a shared encoder reading each only once."""
-        states: dict[int, Tensor] = {}
+        states = dict(enumerate(known))
 
         def propose(part: Part, indices: Sequence[int], k: int) -> list[list[Candidate]]:
             chosen = [sentences[index] for index in indices]
-            if not self._shares_encoder:
+            if not self.shares_encoder:
                 return part.propose(chosen, k, limits)
             unread = [index for index in indices if index not in states]
             states.update(
@@ -171,12 +180,14 @@ class RSTModel(Checkpoint):
 
         return propose
 
-    def _analyze_group(self, sentences: list[Sentence], options: Options) -> list[Analysis]:
+    def _analyze_group(
+        self, sentences: list[Sentence], options: Options, states: Sequence[Tensor]
+    ) -> list[Analysis]:
         limits = replace(
             DEFAULT_LIMITS if self.device.type == "cpu" else BatchLimits(16384), rows=options.batch_size
         )
         k = options.num_candidates or self.config.num_candidates
-        propose = self.proposer(sentences, limits)
+        propose = self.proposer(sentences, limits, states)
         analyses = [Analysis(sentence) for sentence in sentences]
         pending = [index for index, sentence in enumerate(sentences) if sentence.edu_starts is None]
         rerankers: list[Any] = list(self.segmentation_rerankers) if options.rerank else []

@@ -43,8 +43,11 @@ segmentation_reranker: &reranker
   learning_rate: 5e-4
   mix: true
   margin: 4
+  prediction_margin: 2
 
 tree_reranker:
   <<: *reranker
   scheme: r
   epochs: 3
+  # Each shape of tree takes a pass of its own, and those further behind seldom win.
+  prediction_margin: 1

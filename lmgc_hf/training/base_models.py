@@ -14,6 +14,7 @@ from lmgc_hf.models.catalog import load_part
 from lmgc_hf.training.base_stage import train_base_models
 from lmgc_hf.training.bilstm_stage import train_bilstm_segmenter
 from lmgc_hf.training.environment import Environment
+from lmgc_hf.training.imitation import Imitation
 from lmgc_hf.training.settings import Recipe
 from lmgc_hf.training.stages import Stages, digest_rows
 from lmgc_hf.training.svm_stage import train_svm_parser
@@ -39,16 +40,19 @@ def run_base_stages(
     validation: Sequence[Row],
     stages: Stages,
     environment: Environment,
+    imitation: Imitation | None = None,
 ) -> BaseModels:
     """``name`` is that of the neural models' stage."""
     data = [recipe.seed, digest_rows(train), digest_rows(validation)]
 
-    def run(stage: str, settings: Any, function: Callable[..., None]) -> Path:
+    def run(stage: str, settings: Any, function: Callable[..., None], *inputs: Any) -> Path:
         work = partial(function, settings, train, validation, seed=recipe.seed, environment=environment)
-        return stages.run(stage, [settings, *data], work)
+        return stages.run(stage, [settings, *data, *inputs], work)
 
     if recipe.base:
-        segmenter = parser = neural = run(name, recipe.base, train_base_models)
+        imitated = [imitation.stage, imitation.weight] if imitation else []
+        neural = run(name, recipe.base, partial(train_base_models, imitation=imitation), *imitated)
+        segmenter = parser = neural
     if recipe.bilstm_segmenter:
         segmenter = run("bilstm_segmenter", recipe.bilstm_segmenter, train_bilstm_segmenter)
     if recipe.svm_parser:

@@ -21,6 +21,7 @@ from lmgc_hf.training.augmentation import lowercased, tokenized
 from lmgc_hf.training.batches import Examples
 from lmgc_hf.training.budget_trainer import TokenBudgetTrainer, last_whole_checkpoint
 from lmgc_hf.training.environment import Environment
+from lmgc_hf.training.imitation import Imitation
 from lmgc_hf.training.lora import add_lora, save_trained
 from lmgc_hf.training.settings import BaseSettings
 from lmgc_hf.training.trainer import choice_scores
@@ -43,13 +44,14 @@ class SentenceExamples:
                 tokenized(self.rows[index]) if rng.random() < self.tokenized_share else self.sentences[index]
             )
             sentences.append(lowercased(sentence) if rng.random() < self.lowercase_share else sentence)
-        return {"sentences": sentences}
+        return {"sentences": sentences, "texts": [self.sentences[index].text for index in indices]}
 
 
 class BaseModelTrainer(TokenBudgetTrainer):
     """Trains the neural segmenter and parser of an ``RSTModel``. The datasets are rows of a corpus."""
 
     tokenized_share = lowercase_share = 0.0
+    imitation: Imitation | None = None
 
     def training_examples(self) -> Examples:
         return SentenceExamples(
@@ -63,9 +65,12 @@ class BaseModelTrainer(TokenBudgetTrainer):
         return_outputs: bool = False,
         num_items_in_batch: Any = None,
     ) -> Any:
-        outputs = model(**inputs)
+        outputs = model(inputs["sentences"])
+        loss = outputs["loss"]
+        if self.imitation:
+            loss = loss + self.imitation.loss(inputs["texts"], outputs["states"])
         # A constant, so that an error weighs the same in a batch of short sentences as in one of long ones.
-        loss = outputs["loss"] * 16 / self.setting("batch_tokens")
+        loss = loss * 16 / self.setting("batch_tokens")
         return (loss, outputs) if return_outputs else loss
 
     def validation_scores(self, dataset: Sequence[Row]) -> dict[str, float]:
@@ -112,10 +117,13 @@ def train_base_models(
     folder: Path,
     seed: int,
     environment: Environment,
+    imitation: Imitation | None = None,
 ) -> None:
     """Train, or go on training, and leave ``segmenter`` and ``parser`` in ``folder``."""
     set_seed(seed)
     model = new_base_models(settings, relation_inventory([row_to_sentence(row) for row in train]))
+    if imitation:
+        imitation.copy_heads(model)
     backbone = model.segmenter.encoder.backbone
     if environment.state.device.type == "cpu":
         backbone.set_attn_implementation("eager")  # The fused kernel's backward pass is slow in bf16.
@@ -126,6 +134,7 @@ def train_base_models(
     arguments = environment.arguments(settings, folder, seed, validate=bool(validation))
     trainer = BaseModelTrainer(model, arguments, train_dataset=train, eval_dataset=validation or None)
     trainer.tokenized_share, trainer.lowercase_share = settings.tokenized_share, settings.lowercase_share
+    trainer.imitation = imitation
     trainer.train(last_whole_checkpoint(folder))
     if environment.state.is_main_process:
         save_trained(model.segmenter, folder / "segmenter")

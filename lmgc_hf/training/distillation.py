@@ -1,4 +1,4 @@
-"""Model-labelled training sentences: a teacher's parses of unlabelled text."""
+"""The distillation stage: a teacher's parses of unlabelled text, and its word vectors to imitate."""
 
 from __future__ import annotations
 
@@ -6,22 +6,22 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from tqdm.auto import tqdm
-
 from lmgc_hf import DEFAULT_MODEL
-from lmgc_hf.analyses import Candidate, Sentence
-from lmgc_hf.data.candidates import read_candidates, write_candidates
-from lmgc_hf.data.rows import CorpusSentence, Row, document_rows
+from lmgc_hf.analyses import Sentence
+from lmgc_hf.data.rows import CorpusSentence, Row, document_rows, row_to_sentence
 from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.models.segmenter import CRFSegmenter
 from lmgc_hf.sentences import split_sentences
 from lmgc_hf.text_files import read_text
 from lmgc_hf.training.environment import Environment
+from lmgc_hf.training.imitation import Imitation
+from lmgc_hf.training.settings import Recipe
+from lmgc_hf.training.stages import Stages, digest_rows, fingerprint
+from lmgc_hf.training.teacher import consult_teacher, read_parses, read_vectors
 from lmgc_hf.words import split_words
 
 logger = logging.getLogger(__name__)
 
-_FILE = "parses.jsonl"
-_SENTENCES_AT_ONCE = 1000
 # Shorter sentences have nothing to teach, and longer ones are mostly tables and lists.
 _WORDS = range(5, 81)
 
@@ -39,24 +39,48 @@ def unlabelled_sentences(folder: Path) -> list[str]:
     return kept
 
 
-def label_with_teacher(
-    teacher: str | None, texts: Sequence[str], folder: Path, environment: Environment
-) -> None:
-    if not environment.state.is_main_process:
-        return
-    model = RSTModel.from_pretrained(teacher or DEFAULT_MODEL).to(environment.state.device)
-    parses = []
-    for start in tqdm(range(0, len(texts), _SENTENCES_AT_ONCE), "teacher", unit_scale=_SENTENCES_AT_ONCE):
-        sentences = [Sentence(text, split_words(text)) for text in texts[start : start + _SENTENCES_AT_ONCE]]
-        parses += [[Candidate(analysis.sentence, 0.0)] for analysis in model.analyze(sentences)]
-    write_candidates(folder / _FILE, [f"teacher-{number}" for number in range(len(parses))], parses)
+def run_distillation(
+    recipe: Recipe, gold_rows: list[Row], stages: Stages, environment: Environment
+) -> tuple[list[Row], Imitation | None]:
+    """The rows that the base models train on, and the word vectors that they imitate."""
+    settings = recipe.distillation
+    if settings is None:
+        return gold_rows, None
+    teacher, imitates = settings.teacher or DEFAULT_MODEL, settings.imitation_weight > 0
+    texts = unlabelled_sentences(Path(settings.text_dir))
+    if imitates:
+        _check_imitable(RSTModel.from_pretrained(teacher), recipe)
+    sentences = [row_to_sentence(row) for row in gold_rows if imitates]
+    sentences += [Sentence(text, split_words(text)) for text in texts]
+
+    def work(folder: Path) -> None:
+        if environment.state.is_main_process:
+            model = RSTModel.from_pretrained(teacher).to(environment.state.device)
+            consult_teacher(model, sentences, folder, vectors=imitates)
+
+    inputs = [settings.teacher, fingerprint(texts), *([digest_rows(gold_rows)] if imitates else [])]
+    folder = stages.run("distillation", inputs, work)
+    rows = gold_rows * settings.gold_copies + _teacher_rows(folder, gold_rows)
+    if not imitates:
+        return rows, None
+    vectors = dict(zip((sentence.text for sentence in sentences), read_vectors(folder), strict=True))
+    return rows, Imitation(folder.name, teacher, vectors, settings.imitation_weight)
 
 
-def read_teacher_rows(folder: Path, gold_rows: Sequence[Row]) -> list[Row]:
+def _check_imitable(teacher: RSTModel, recipe: Recipe) -> None:
+    if not isinstance(teacher.segmenter, CRFSegmenter):
+        raise ValueError(
+            "distillation.imitation_weight must be 0, since the teacher has no neural base models"
+        )
+    size = teacher.segmenter.config.word_size
+    if recipe.base is None or recipe.base.word_size != size:
+        raise ValueError(f"with distillation.imitation_weight, base.word_size must be the teacher's, {size}")
+
+
+def _teacher_rows(folder: Path, gold_rows: Sequence[Row]) -> list[Row]:
     """The teacher's parses as corpus rows. Its relations must be ones that the gold corpus has."""
     rows: list[Row] = []
-    for name, [parse] in read_candidates(folder / _FILE).items():
-        sentence = parse.sentence
+    for name, sentence in read_parses(folder).items():
         rows += document_rows(
             name, "", [CorpusSentence(sentence.text, sentence.edu_spans)], sentence.tree or ()
         )

@@ -27,7 +27,7 @@ from lmgc_hf.text_files import write_atomically
 from lmgc_hf.training.base_models import BaseModels, run_base_stages
 from lmgc_hf.training.calibration import fit_calibration
 from lmgc_hf.training.candidate_stage import propose_candidates, read_examples, split_into_folds
-from lmgc_hf.training.distillation import label_with_teacher, read_teacher_rows, unlabelled_sentences
+from lmgc_hf.training.distillation import run_distillation
 from lmgc_hf.training.environment import Environment
 from lmgc_hf.training.head_stage import HeadSettings, fit_head, has_lm_head
 from lmgc_hf.training.pretrained import check_backbone
@@ -77,7 +77,10 @@ class Run:
             )
 
     def train(self) -> None:
-        base = self._base_models("base", self.recipe, self._base_rows(), self.validation_rows)
+        rows, imitation = run_distillation(self.recipe, self.train_rows, self.stages, self.environment)
+        base = run_base_stages(
+            "base", self.recipe, rows, self.validation_rows, self.stages, self.environment, imitation
+        )
         parts = {"segmenter": [base.segmenter], "parser": [base.parser]}
         validation: list[Path] = []
         if self.rerankers:
@@ -124,20 +127,6 @@ class Run:
         """The rows that rerankers train on or are validated on."""
         return _at_most(rows, self.recipe.candidates.max_words if self.rerankers else None)
 
-    def _base_rows(self) -> list[Row]:
-        settings = self.recipe.distillation
-        if settings is None:
-            return self.train_rows
-        sentences = unlabelled_sentences(Path(settings.text_dir))
-        work = partial(label_with_teacher, settings.teacher, sentences, environment=self.environment)
-        folder = self.stages.run("distillation", [settings.teacher, fingerprint(sentences)], work)
-        return self.train_rows * settings.gold_copies + read_teacher_rows(folder, self.train_rows)
-
-    def _base_models(
-        self, name: str, recipe: Recipe, train: Sequence[Row], validation: Sequence[Row]
-    ) -> BaseModels:
-        return run_base_stages(name, recipe, train, validation, self.stages, self.environment)
-
     def _candidates(self, base: BaseModels, rows: Sequence[Row], k: int, beams: Mapping[str, int]) -> Path:
         rows = self._reranked(rows)
         # With k = 0 the first candidate still shows which rows there are, and is then not read.
@@ -155,7 +144,7 @@ class Run:
         folds, folders = split_into_folds(self.train_rows, settings.folds), []
         for held_out in folds:
             others = [row for fold in folds if fold is not held_out for row in fold]
-            proposer = self._base_models("proposer", recipe, others, [])
+            proposer = run_base_stages("proposer", recipe, others, [], self.stages, self.environment)
             folders.append(self._candidates(proposer, held_out, settings.num_candidates, beams))
         return folders
 
@@ -190,7 +179,11 @@ class Run:
             )
 
         sources = [folder.name for folder in (*training, *validation, head) if folder]
-        inputs = [replace(settings, seeds=[seed]), fingerprint(self.descriptions), sources]
+        inputs = [
+            replace(settings, seeds=[seed], prediction_margin=None),
+            fingerprint(self.descriptions),
+            sources,
+        ]
         return self.stages.run(f"{stage}_reranker", inputs, work) / "reranker"
 
     def _assemble(self, parts: dict[str, list[Path]], validation: list[Path]) -> None:
@@ -210,6 +203,8 @@ class Run:
                 shutil.copytree(source, self.output_dir / name)
         model = RSTModel.from_pretrained(self.output_dir, config=config).to(self.environment.state.device)
         for stage, settings in self.rerankers.items():
+            if settings.prediction_margin is not None:
+                settings = replace(settings, margin=settings.prediction_margin)
             mixing = Mixing(base_weight=float(settings.mix), margin=settings.margin)
             examples = read_examples(validation, stage, self.validation_rows)
             if settings.mix and examples:

@@ -108,6 +108,7 @@ class RerankerSettings(TrainingSettings):
     seeds: list[Seed] = field(default_factory=lambda: [1])
     mix: bool = False
     margin: float | None = None
+    prediction_margin: float | None = None
     predicted_share: Annotated[float, Bounds(above=0, at_most=1)] = 0.15
     random_share: Annotated[float, Bounds(at_most=0.2)] = 0.1
     filter_negatives: bool = True
@@ -121,6 +122,7 @@ class DistillationSettings:
     text_dir: str
     teacher: str | None = None
     gold_copies: int = 1
+    imitation_weight: float = 0.0
 
 
 @dataclass(frozen=True)

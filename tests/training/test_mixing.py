@@ -1,6 +1,11 @@
+import json
+import shutil
+
 import pytest
 
 from lmgc_hf.training.reranker_stage import middle_of_best
+from lmgc_hf.training.run import WORK_FOLDER, Run
+from tests.tiny import tiny_recipe
 
 
 @pytest.mark.parametrize(
@@ -9,3 +14,15 @@ from lmgc_hf.training.reranker_stage import middle_of_best
 )
 def test_a_plateau_beats_a_lone_peak_of_about_its_height(scores, index):
     assert middle_of_best(scores) == index
+
+
+def test_a_prediction_margin_changes_the_model_and_retrains_nothing(
+    tiny_backbone, tiny_gum, tiny_model_dir, tmp_path
+):
+    folder = shutil.copytree(tiny_model_dir, tmp_path / "model")
+    stages = set((folder / WORK_FOLDER).iterdir())
+    Run(tiny_recipe(tiny_backbone, **{"tree_reranker.prediction_margin": "0.25"}), tiny_gum, folder).train()
+    before, after = (json.loads((path / "config.json").read_text()) for path in (tiny_model_dir, folder))
+    assert after["tree_mixing"]["margin"] == 0.25
+    assert after["segmentation_mixing"] == before["segmentation_mixing"]
+    assert set((folder / WORK_FOLDER).iterdir()) == stages
