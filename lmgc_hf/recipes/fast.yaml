@@ -1,0 +1,24 @@
+# The small bundled model, lmgc_hf.FAST_MODEL: a student of the default one, without rerankers.
+precision: auto
+quantize: true
+
+distillation:
+  # MASC's .txt files. Name your own folder with --set distillation.text_dir=FOLDER.
+  text_dir: masc
+  imitation_weight: 3
+
+base:
+  # Its lower layers learn this task faster than as many of all-MiniLM-L6-v2's.
+  backbone: sentence-transformers/all-MiniLM-L12-v2
+  revision: a50ef00143b4d5391434df20ae11632588ac25be
+  layers: 4
+  lora_rank: 96
+  # So small a model underfits this much text, and dropout is slow on a CPU.
+  dropout: 0
+  attention_dropout: 0
+  head_dropout: 0.05
+  epochs: 5
+  learning_rate: 1e-3
+  head_learning_rate: 1e-3
+  warmup: 0.03
+  tokenized_share: 0.1
