@@ -51,14 +51,15 @@ def k_best_trees(scores: Tensor, size: int, k: int) -> list[list[tuple[float, li
         cut = choice // (k * num_labels)
         pair = pairs.flatten(2).gather(2, choice // num_labels)
         label = label_blocks[width].flatten(2).gather(2, cut * num_labels + choice % num_labels)
-        pointers[width] = torch.stack([cut + 1, pair // k, pair % k, label], dim=-1).tolist()
+        # Few are followed, and nested lists of them all would set off Python's garbage collector.
+        pointers[width] = torch.stack([cut + 1, pair // k, pair % k, label], dim=-1).cpu().numpy()
 
     def follow(row: int, rank: int) -> list[LabelledSplit]:
         nodes, pending = [], [(0, size, rank)]
         while pending:
             start, width, rank = pending.pop()
             if width > 1:
-                left_width, left_rank, right_rank, label = pointers[width][row][start][rank]
+                left_width, left_rank, right_rank, label = pointers[width][row, start, rank].tolist()
                 nodes.append((start, start + left_width, start + width, label))
                 pending += [
                     (start + left_width, width - left_width, right_rank),
