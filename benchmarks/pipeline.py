@@ -3,7 +3,8 @@
     python benchmarks/pipeline.py --data_dir GUM
 
 Speed is end to end from raw documents, as a ratio to a yardstick: a bare fp32 forward pass of the 12-layer
-all-mpnet-base-v2 over the same sentences. Each system gets a fresh process, so that memory is its own.
+all-mpnet-base-v2 over the same sentences. It is timed before and after, since a machine's speed drifts.
+Each system gets a fresh process, so that memory is its own.
 Where dipo is installed, its DMRST parser is timed too.
 """
 
@@ -20,6 +21,16 @@ import lmgc_hf
 
 YARDSTICK = "sentence-transformers/all-mpnet-base-v2"
 LATENCY_SENTENCES = 50
+SPEED_COLUMNS = [
+    "Model",
+    "Reranking",
+    "Sentences/s",
+    "Against the yardstick",
+    "Latency",
+    "Start-up",
+    "Peak memory",
+]
+SCORE_COLUMNS = ["Segmentation", "Relation, gold EDUs", "Relation, own EDUs"]
 
 
 def time_yardstick(sentences: list[str]) -> float:
@@ -52,6 +63,21 @@ def time_system(model: str, rerank: bool, documents: list[str], sentences: list[
     return {"start_up": start_up, "seconds": total, "latency": latency, "memory": peak_memory_gb()}
 
 
+def speed_cells(timing: dict[str, float], sentences: int, yardstick: float) -> list[str]:
+    return [
+        f"{sentences / timing['seconds']:.0f}",
+        f"{yardstick / timing['seconds']:.2f}×",
+        f"{timing['latency'] * 1000:.0f} ms",
+        f"{timing['start_up']:.1f} s",
+        f"{timing['memory']:.2f} GB",
+    ]
+
+
+def score_cells(scores: dict[str, dict[str, float]] | None) -> list[str]:
+    measures = (("segmentation", "f1"), ("gold_edus", "relation"), ("predicted_edus", "relation"))
+    return [f"{scores[task][metric]:.2f}" for task, metric in measures] if scores else []
+
+
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     arguments.add_argument("--data_dir", required=True)
@@ -67,38 +93,26 @@ def main() -> None:
     sentences = [row["text"] for row in rows]
     golds = rebuild_documents(rows)
     documents = [gold.text for gold in golds]
-    yardstick = in_fresh_process(time_yardstick, sentences)
-    print(f"Yardstick: {len(sentences) / yardstick:.1f} sentences a second.\n")
-    columns = [
-        "Model",
-        "Reranking",
-        "Sentences/s",
-        "Against the yardstick",
-        "Latency",
-        "Start-up",
-        "Peak memory",
-    ]
-    columns += [] if args.speed_only else ["Segmentation", "Relation, gold EDUs", "Relation, own EDUs"]
-    print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
+    yardsticks = [in_fresh_process(time_yardstick, sentences)]
+    timings = {}
     for name in args.model:
         model = lmgc_hf.BUNDLED_MODELS.get(name, name)
-        summary = None if args.speed_only else summarize(load_pipeline(model).model, rows)
-        for rerank in (True, False):
-            timing = in_fresh_process(time_system, model, rerank, documents, sentences)
-            cells = [
-                name,
-                "on" if rerank else "off",
-                f"{len(sentences) / timing['seconds']:.0f}",
-                f"{yardstick / timing['seconds']:.2f}×",
-                f"{timing['latency'] * 1000:.0f} ms",
-                f"{timing['start_up']:.1f} s",
-                f"{timing['memory']:.2f} GB",
-            ]
-            if summary:
-                scores = summary["reranked" if rerank else "base"]
-                cells.append(f"{scores['segmentation']['f1']:.2f}")
-                cells += [f"{scores[task]['relation']:.2f}" for task in ("gold_edus", "predicted_edus")]
-            print("| " + " | ".join(cells) + " |", flush=True)
+        loaded = load_pipeline(model).model
+        summary = {} if args.speed_only else summarize(loaded, rows)
+        reranks = loaded.segmentation_rerankers or loaded.tree_rerankers
+        for reranking in ("on", "off") if reranks else ("none",):
+            timing = in_fresh_process(time_system, model, reranking == "on", documents, sentences)
+            timings[name, reranking] = timing, summary.get("reranked" if reranking == "on" else "base")
+    yardsticks.append(in_fresh_process(time_yardstick, sentences))
+
+    rates = " and ".join(f"{len(sentences) / each:.1f}" for each in yardsticks)
+    print(f"Yardstick, before and after: {rates} sentences a second.\n")
+    yardstick = statistics.mean(yardsticks)
+    columns = SPEED_COLUMNS + ([] if args.speed_only else SCORE_COLUMNS)
+    print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
+    for system, (timing, scores) in timings.items():
+        cells = [*system, *speed_cells(timing, len(sentences), yardstick), *score_cells(scores)]
+        print("| " + " | ".join(cells) + " |", flush=True)
     if dmrst.is_installed():
         total = in_fresh_process(dmrst.time_dmrst, documents, [len(gold.edus) for gold in golds])
         print(f"\ndipo's DMRST: {len(sentences) / total:.1f} sentences a second, {yardstick / total:.2f}×.")

@@ -14,7 +14,8 @@ from wrapt import register_post_import_hook
 __version__ = "0.1.0"
 
 DEFAULT_MODEL = str(Path(__file__).parent / "bundled" / "default")
-BUNDLED_MODELS = {"default": DEFAULT_MODEL}
+FAST_MODEL = str(Path(__file__).parent / "bundled" / "fast")
+BUNDLED_MODELS = {"default": DEFAULT_MODEL, "fast": FAST_MODEL}
 
 # Resolved on first use, so that importing the package does not load torch.
 _LAZY_NAMES = {

@@ -1,17 +1,20 @@
-"""The bundled model on real text. Its backbones come from the Hub the first time."""
+"""The bundled models on real text. Their backbones come from the Hub the first time."""
 
+import json
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 from transformers import pipeline
 
 import lmgc_hf
+from lmgc_hf.training.recipe import load_recipe
 from tests.results import HARD_TEXTS, assert_same_parse, assert_well_formed, edu_texts
 
 
-@pytest.fixture(scope="module")
-def parser():
-    return pipeline("rst-parsing", model=lmgc_hf.DEFAULT_MODEL)
+@pytest.fixture(scope="module", params=[lmgc_hf.DEFAULT_MODEL, lmgc_hf.FAST_MODEL], ids=["default", "fast"])
+def parser(request):
+    return pipeline("rst-parsing", model=request.param)
 
 
 def relations(result):
@@ -21,6 +24,12 @@ def relations(result):
 def test_the_weights_fit_their_budget():
     files = [path for folder in lmgc_hf.BUNDLED_MODELS.values() for path in Path(folder).rglob("*.*")]
     assert 0 < sum(path.stat().st_size for path in files) <= 40e6
+
+
+@pytest.mark.parametrize("name", lmgc_hf.BUNDLED_MODELS)
+def test_the_recipe_of_a_model_s_name_is_the_one_that_trained_it(name):
+    report = json.loads(Path(lmgc_hf.BUNDLED_MODELS[name], "training.json").read_text())
+    assert report["recipe"] == asdict(load_recipe(name))
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(data, "--max_words", type=_count, metavar="N", help="only sentences of up to N words")
     add(data, "--max_sentences", type=_count, metavar="N", help="a fixed random sample of N sentences")
     systems = parser.add_argument_group("systems")
-    model_help = "folders or Hub ids, each perhaps with a name (default: the bundled model)"
+    model_help = "folders, Hub ids, 'default' or 'fast', each perhaps with a name (default: default)"
     add(systems, "--model", nargs="+", action="extend", metavar="[NAME=]MODEL", help=model_help)
     add(systems, "--candidates", metavar="FILE", help="rerank another parser's candidates instead")
     add(systems, "--baseline", metavar="NAME", help="also test each system against this one")

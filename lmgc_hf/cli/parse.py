@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--resegment", action="store_true", help="ignore the EDUs of annotated files")
     model = parser.add_argument_group("model")
     model.add_argument(
-        "--model", default=DEFAULT_MODEL, help="a folder or a Hub id (default: the bundled one)"
+        "--model", default=DEFAULT_MODEL, help="a folder, a Hub id, 'default' or 'fast' (default: default)"
     )
     model.add_argument("--no-parse", action="store_true", help="find EDUs only")
     model.add_argument("--no-rerank", action="store_true", help="take the base models' first choice")

@@ -1,4 +1,4 @@
-# The bundled model, lmgc_hf.DEFAULT_MODEL, from GUM. It is sized for a CPU and stored as adapters.
+# lmgc_hf.DEFAULT_MODEL, from GUM. It is sized for a CPU and stored as adapters.
 precision: auto
 quantize: true
 num_candidates: 8
