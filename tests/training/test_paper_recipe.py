@@ -9,6 +9,8 @@ from safetensors.torch import load_file
 from transformers import pipeline
 
 from lmgc_hf.data.candidates import read_candidates
+from lmgc_hf.data.corpus import load_corpus
+from lmgc_hf.evaluation.summary import summarize
 from lmgc_hf.training.recipe import load_recipe
 from lmgc_hf.training.run import Run
 from tests.rerankers import write_headless_mpnet, write_tiny_gpt2
@@ -160,13 +162,16 @@ def test_a_missing_lm_head_draws_a_warning_and_is_fitted_first(train, tmp_path_f
         ("bilstm_segmenter", ["CRFSegmenter", "TwoStageSVMParser"]),
     ],
 )
-def test_the_papers_base_models_go_with_the_neural_ones(train, tiny_backbone, dropped, kinds):
+def test_the_papers_base_models_go_with_the_neural_ones(train, tiny_backbone, rstdt, dropped, kinds):
     neural = f"{{backbone: {tiny_backbone}, word_size: 32, head_size: 32, batch_tokens: 128, epochs: 12}}"
     rates = {"base.learning_rate": "3e-3", "base.head_learning_rate": "1e-2"}
     parser = train({"base": neural, **rates} | dict.fromkeys([dropped, *RERANKERS], "null"))
     assert [type(part).__name__ for part in (parser.model.segmenter, parser.model.parser)] == kinds
     result = parser("We left early because they waited.")
-    assert [node["label"].lower() for node in result["relations"]] == ["cause"]
+    assert [edu["text"] for edu in result["edus"]] == ["We left early", "because they waited."]
+    # Forty sentences are too few to label a new one reliably. With an untrained encoder this is under 50.
+    learned = summarize(parser.model, load_corpus(rstdt)["train"])
+    assert learned["base"]["predicted_edus"]["relation"] > 95
 
 
 def test_the_replication_recipe_runs_when_shrunk(tiny_backbone, tiny_gum, tmp_path):
