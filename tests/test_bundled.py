@@ -12,9 +12,9 @@ from lmgc_hf.training.recipe import load_recipe
 from tests.results import HARD_TEXTS, assert_same_parse, assert_well_formed, edu_texts
 
 
-@pytest.fixture(scope="module", params=[lmgc_hf.DEFAULT_MODEL, lmgc_hf.FAST_MODEL], ids=["default", "fast"])
+@pytest.fixture(scope="module", params=lmgc_hf.BUNDLED_MODELS)
 def parser(request):
-    return pipeline("rst-parsing", model=request.param)
+    return pipeline("rst-parsing", model=lmgc_hf.BUNDLED_MODELS[request.param])
 
 
 def relations(result):
