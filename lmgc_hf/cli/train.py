@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import argparse
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,17 +54,27 @@ def run(args: argparse.Namespace) -> int:
 
     from lmgc_hf.training.run import Run
 
-    progress = logging.getLogger("lmgc_hf.training")
-    progress.setLevel(logging.INFO)
-    if not progress.handlers:
-        progress.addHandler(logging.StreamHandler())
-    training = Run(recipe, args.data_dir, args.output_dir)
-    pushes = args.push_to_hub is not None and training.environment.state.is_main_process
-    repo = _writable_repo(args) if pushes else None
-    training.train()
+    with _progress_on_stderr():
+        training = Run(recipe, args.data_dir, args.output_dir)
+        pushes = args.push_to_hub is not None and training.environment.state.is_main_process
+        repo = _writable_repo(args) if pushes else None
+        training.train()
     if repo:
         _publish(args.output_dir, repo)
     return 0
+
+
+@contextmanager
+def _progress_on_stderr() -> Iterator[None]:
+    """The handler goes again afterwards, since a caller may close or replace stderr between runs."""
+    progress, handler = logging.getLogger("lmgc_hf.training"), logging.StreamHandler()
+    progress.setLevel(logging.INFO)
+    if not progress.handlers:
+        progress.addHandler(handler)
+    try:
+        yield
+    finally:
+        progress.removeHandler(handler)
 
 
 def _check_hub_options(args: argparse.Namespace) -> None:
