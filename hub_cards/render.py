@@ -23,13 +23,12 @@ def bundled_cards() -> dict[str, str]:
 
 def record_test_scores(folder: Path, data_dir: str) -> None:
     """Training never scores the test split, so that nothing is chosen by it."""
-    from lmgc_hf.evaluation.summary import summarize
+    from lmgc_hf.evaluation.summary import summarize_in_detail
+    from lmgc_hf.loading import load_pipeline
     from lmgc_hf.training.run import REPORT_FILE
 
     report = json.loads((folder / REPORT_FILE).read_bytes())
-    report["test"] = summarize(
-        lmgc_hf.RSTModel.from_pretrained(folder), lmgc_hf.load_corpus(data_dir)["test"]
-    )
+    report["test"] = summarize_in_detail(load_pipeline(folder), lmgc_hf.load_corpus(data_dir)["test"])
     write_atomically(folder / REPORT_FILE, json.dumps(report, indent=2) + "\n")
 
 

@@ -1,13 +1,15 @@
-"""The few figures that a model card shows."""
+"""The figures that a model card shows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from lmgc_hf.data.rows import Row
+from lmgc_hf.evaluation.breakdowns import by_genre, by_relation, label_frequencies
 from lmgc_hf.evaluation.predictor import Predictor
-from lmgc_hf.evaluation.tasks import gold_labels, label_classes, run_tasks
+from lmgc_hf.evaluation.systems import Plan, run_systems
+from lmgc_hf.evaluation.tasks import Task, gold_labels, label_classes, run_tasks
 from lmgc_hf.models.rst import RSTModel
 
 _TREE_METRICS = {metric: metric for metric in ("span", "nuclearity", "relation", "relation_fine")}
@@ -39,6 +41,52 @@ def summarize(model: RSTModel, rows: Iterable[Row]) -> dict[str, Any]:
         tasks = run_tasks(Predictor(model.eval()), sentences, classes)
     finally:
         model.train(was_training)
+    return _task_scores(tasks)
+
+
+def summarize_in_detail(pipeline: Any, rows: Iterable[Row]) -> dict[str, Any]:
+    """``summarize``, with the scores of whole documents, of each genre, and of each class and label.
+
+    A corpus with one level of labels has no ``classes``. The added keys are::
+
+        {"documents": {"reranked": {"sentences": ..., "segmentation": ..., ...}, "base": {...}},
+         "genres": {"news": {"sentences": 64, "segmentation": ..., "gold_edus": ..., "predicted_edus": ...}},
+         "classes": {"joint": {"nodes": 410, "reranked": ..., "base": ...}},
+         "labels": {"joint-list": {...}}}
+    """
+    sentences = list(rows)
+    [system] = run_systems(
+        {"": lambda: pipeline}, sentences, gold_labels(sentences), Plan(documents=True)
+    ).values()
+    summary = _task_scores(system.tasks)
+    summary["documents"] = {
+        pick: {metric: round(score, 2) for metric, score in scores.items()}
+        for pick, scores in system.details["documents"].items()
+    }
+    summary["genres"] = {genre: _genre_scores(tasks) for genre, tasks in by_genre(system.tasks).items()}
+    if task := system.tasks.get("b"):
+        summary["labels"] = _relation_scores(Task(task.name, task.rows, {}, task.picks))
+        if task.classes:
+            summary["classes"] = _relation_scores(task)
+    return summary
+
+
+def _genre_scores(tasks: Mapping[str, Any]) -> dict[str, float]:
+    scores = {"sentences": tasks["a"]["sentences"]}
+    for name, task in tasks.items():
+        scores[_SECTIONS[name][0]] = round(task["reranked"]["segmentation" if name == "a" else "relation"], 2)
+    return scores
+
+
+def _relation_scores(task: Task) -> dict[str, dict[str, float]]:
+    scores = {pick: by_relation(task, pick) for pick in ("reranked", "base")}
+    return {
+        label: {"nodes": nodes, **{pick: round(each[label], 2) for pick, each in scores.items()}}
+        for label, nodes in label_frequencies(task.rows, task.classes).items()
+    }
+
+
+def _task_scores(tasks: Mapping[str, Task]) -> dict[str, Any]:
     summary: dict[str, Any] = {"sentences": {}, "reranked": {}, "base": {}, "oracle": {}}
     for name, task in tasks.items():
         section, metrics = _SECTIONS[name]

@@ -7,7 +7,7 @@ from huggingface_hub import EvalResult
 from lmgc_hf.hub.card_terms import GUM, RST_DT, corpus_name
 from lmgc_hf.hub.history import SCORED_SPLITS
 from lmgc_hf.hub.json_files import Json
-from lmgc_hf.hub.markdown import table
+from lmgc_hf.hub.markdown import code, table
 
 _TREE_METRICS = {
     "span": "Span F1",
@@ -20,6 +20,7 @@ _TASKS = {
     "gold_edus": ("Trees from gold EDUs", _TREE_METRICS),
     "predicted_edus": ("Trees from predicted EDUs", _TREE_METRICS),
 }
+_DOCUMENT_METRICS = {"sentences": "Sentence F1", "segmentation": "Segmentation F1", **_TREE_METRICS}
 _COLUMNS = {"reranked": "This model", "base": "With `rerank=False`", "oracle": "Oracle"}
 
 
@@ -45,6 +46,7 @@ def score_paragraphs(report: Json, has_rerankers: bool) -> list[str]:
         note = _validation_note(report.get("recipe", {}), has_rerankers) if split == "validation" else ""
         header = ["Task", "Sentences", "Measure", *(_COLUMNS[column] for column in columns)]
         paragraphs += [f"### {split.capitalize()}", note, table(header, rows)]
+        paragraphs += _breakdowns(summary, [column for column in columns if column != "oracle"])
     return paragraphs
 
 
@@ -64,6 +66,45 @@ def eval_results(report: Json) -> list[EvalResult]:
         for split in filter(report.get, SCORED_SPLITS)
         for task, title, metric, name in _measures(report[split])
     ]
+
+
+def _breakdowns(summary: Json, columns: list[str]) -> list[str]:
+    """The tables of a split that was scored in detail."""
+    names = [_COLUMNS[column] for column in columns]
+    paragraphs = []
+    if documents := summary.get("documents"):
+        rows = [
+            [name, *(f"{documents[column][metric]:.2f}" for column in columns)]
+            for metric, name in _DOCUMENT_METRICS.items()
+        ]
+        paragraphs += [
+            "#### From raw documents",
+            "Here the pipeline also finds the sentences.",
+            table(["Measure", *names], rows),
+        ]
+    if genres := summary.get("genres"):
+        rows = [
+            [code(genre), f"{scores['sentences']:,}"]
+            + [f"{scores[task]:.2f}" if task in scores else "" for task in _TASKS]
+            for genre, scores in genres.items()
+        ]
+        paragraphs += [
+            "#### By genre",
+            "Segmentation F1, and relation F1 for trees.",
+            table(["Genre", "Sentences", *(title for title, _ in _TASKS.values())], rows),
+        ]
+    for key, title in (("classes", "class"), ("labels", "label")):
+        if relations := summary.get(key):
+            rows = [
+                [code(label), f"{scores['nodes']:,}", *(f"{scores[column]:.2f}" for column in columns)]
+                for label, scores in relations.items()
+            ]
+            paragraphs += [
+                f"#### By relation {title}",
+                "F1 from gold EDUs. `span` is what the nucleus of a satellite carries.",
+                table([title.capitalize(), "Gold nodes", *names], rows),
+            ]
+    return paragraphs
 
 
 def _validation_note(recipe: Json, has_rerankers: bool) -> str:

@@ -6,7 +6,7 @@ import pytest
 
 from lmgc_hf.evaluation.breakdowns import NO_NODE, relation_outcomes
 from lmgc_hf.evaluation.results import gather_results
-from lmgc_hf.evaluation.summary import summarize
+from lmgc_hf.evaluation.summary import summarize, summarize_in_detail
 from lmgc_hf.evaluation.systems import Plan, run_systems
 from lmgc_hf.evaluation.tables import task_tables
 from lmgc_hf.evaluation.tasks import gold_labels
@@ -49,6 +49,30 @@ def test_summary_equals_counts_made_on_paper():
     reranked = {"span": 100, "nuclearity": 100, "relation": 75, "relation_fine": 50}
     assert summary["reranked"]["gold_edus"] == summary["reranked"]["predicted_edus"] == reranked
     assert set(summary["oracle"]["gold_edus"].values()) == {100}
+
+
+def test_detailed_summary_equals_counts_made_on_paper():
+    def one_edu_each(texts, **options):
+        whole = [[{"start": 0, "end": len(text)}] for text in texts]
+        return [
+            {"text": text, "sentences": spans, "edus": spans, "relations": []}
+            for text, spans in zip(texts, whole, strict=True)
+        ]
+
+    one_edu_each.model = model()
+    summary = json.loads(json.dumps(summarize_in_detail(one_edu_each, ROWS)))
+    assert summary.items() >= summarize(model(), ROWS).items()
+    assert summary["documents"]["reranked"]["sentences"] == 50
+    assert summary["genres"] == {
+        "fiction": {"sentences": 2, "segmentation": 100, "gold_edus": 50, "predicted_edus": 50},
+        "news": {"sentences": 1, "segmentation": 100, "gold_edus": 100, "predicted_edus": 100},
+    }
+    assert summary["classes"] == {
+        "span": {"nodes": 2, "reranked": 100, "base": 66.67},
+        "causal": {"nodes": 1, "reranked": 100, "base": 0},
+        "contingency": {"nodes": 1, "reranked": 0, "base": 100},
+    }
+    assert summary["labels"]["causal-cause"] == {"nodes": 1, "reranked": 0, "base": 0}
 
 
 def test_summary_leaves_out_empty_tasks_and_keeps_the_mode():

@@ -70,6 +70,22 @@ def test_a_card_is_rendered_from_the_run(run_dir, edit_report):
     assert (data.base_model, data.license, data.language) == (["ada/encoder"], "other", "en")
 
 
+def test_a_split_scored_in_detail_gets_its_tables(run_dir, edit_report, tmp_path):
+    gum = write_gum(tmp_path / "gum")
+    runpy.run_path(str(CARDS / "render.py"))["record_test_scores"](run_dir, str(gum))
+    scores = json.loads((run_dir / "training.json").read_text())["test"]
+    scores["documents"]["base"]["relation_fine"], scores["documents"]["reranked"]["relation_fine"] = 1, 2
+    scores["genres"]["<i>"] = {"sentences": 1300, "segmentation": 3}
+    scores["labels"]["causal-cause"] = {"nodes": 4, "reranked": 5, "base": 6}
+    edit_report(test=scores)
+
+    validation, test = repo_card(run_dir, "ada/parser").split("### Test")
+    assert "####" not in validation
+    assert "| Relation F1, fine labels | 2.00 | 1.00 |" in test
+    assert "| `<i>` | 1,300 | 3.00 |  |  |" in test
+    assert "| `causal-cause` | 4 | 5.00 | 6.00 |" in test and "| `causal` |" in test
+
+
 def test_scores_survive_saving_and_loading_an_unchanged_model(model, run_dir, pushed, tmp_path):
     measured = json.loads((run_dir / "training.json").read_text())["validation"]["reranked"]
     first = pushed(model)
