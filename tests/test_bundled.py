@@ -1,7 +1,6 @@
 """The bundled models on real text. Their backbones come from the Hub the first time."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -27,9 +26,11 @@ def test_the_weights_fit_their_budget():
 
 
 @pytest.mark.parametrize("name", lmgc_hf.BUNDLED_MODELS)
-def test_the_recipe_of_a_model_s_name_is_the_one_that_trained_it(name):
+def test_the_recipe_of_a_model_s_name_is_the_one_that_trained_it(name, tmp_path):
     report = json.loads(Path(lmgc_hf.BUNDLED_MODELS[name], "training.json").read_text())
-    assert report["recipe"] == asdict(load_recipe(name))
+    # Read as a recipe, so that a setting that is newer than the weights takes its default.
+    (tmp_path / "recorded.yaml").write_text(json.dumps(report["recipe"]))
+    assert load_recipe(str(tmp_path / "recorded.yaml")) == load_recipe(name)
 
 
 @pytest.mark.parametrize(

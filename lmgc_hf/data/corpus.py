@@ -37,7 +37,12 @@ def load_corpus(
         cache_dir: Where the Arrow tables go, if not in the cache of ``datasets``.
         verbose: Whether to print the description to standard error.
     """
-    corpus = _read_corpus(Path(data_dir).expanduser(), _optional_path(sentence_file), _optional_path(ptb_dir))
+    return as_datasets(read_corpus(data_dir, sentence_file, ptb_dir), cache_dir, verbose)
+
+
+def as_datasets(
+    corpus: Corpus, cache_dir: StrPath | None = None, verbose: bool = True
+) -> datasets.DatasetDict:
     description = _describe(corpus)
     if verbose:
         print(description, file=sys.stderr)
@@ -50,7 +55,11 @@ def _optional_path(path: StrPath | None) -> Path | None:
     return None if path is None else Path(path).expanduser()
 
 
-def _read_corpus(source: Path, sentence_file: Path | None, ptb_dir: Path | None) -> Corpus:
+def read_corpus(
+    data_dir: StrPath, sentence_file: StrPath | None = None, ptb_dir: StrPath | None = None
+) -> Corpus:
+    source = Path(data_dir).expanduser()
+    sentence_file, ptb_dir = _optional_path(sentence_file), _optional_path(ptb_dir)
     for path in (source, sentence_file, ptb_dir):
         if path and not path.exists():
             raise FormatError(path, None, "no such file or folder")

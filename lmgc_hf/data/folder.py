@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lmgc_hf.data.archives import visible_files
 from lmgc_hf.data.gum import is_gum
-from lmgc_hf.data.rows import Corpus, CorpusSentence, Row, document_rows
+from lmgc_hf.data.rows import Corpus, CorpusSentence
 from lmgc_hf.documents import Document
 from lmgc_hf.edu_groups import group_edus
 from lmgc_hf.errors import FormatError
@@ -30,7 +30,7 @@ def read_folder(folder: Path) -> Corpus:
     splits = _assign_splits(folder, list(documents), corpus.notes)
     inside_edus = {}
     for name, document in documents.items():
-        corpus.splits[splits[name]] += _rows(name, document)
+        _add_document(corpus, splits[name], name, document)
         edu_starts = {edu.start for edu in document.edus}
         if count := sum(start not in edu_starts for start, _ in split_sentences(document.text)):
             inside_edus[name] = count
@@ -103,7 +103,7 @@ def _digest(name: str) -> bytes:
     return hashlib.sha256(name.encode(errors="replace")).digest()
 
 
-def _rows(name: str, document: Document) -> list[Row]:
+def _add_document(corpus: Corpus, split: str, name: str, document: Document) -> None:
     sentences = []
     for group in group_edus(document):
         edus = document.edus[group.start : group.stop]
@@ -112,4 +112,4 @@ def _rows(name: str, document: Document) -> list[Row]:
         sentences.append(CorpusSentence(document.text[start : edus[-1].end], spans))
     tree = tuple(relation for root in document.roots for relation in binarize(root))
     folders = name.split("/")[1 if _split_folder(name) else 0 : -1]
-    return list(document_rows(name, "/".join(folders), sentences, tree))
+    corpus.add_document(split, name, "/".join(folders), sentences, tree)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lmgc_hf.analyses import Span
-from lmgc_hf.data.rows import Corpus, CorpusSentence, document_rows
+from lmgc_hf.data.rows import Corpus, CorpusSentence
 from lmgc_hf.errors import FormatError
 from lmgc_hf.formats.dis import parse_dis
 from lmgc_hf.text_files import read_text, split_lines
@@ -46,7 +46,7 @@ def read_gum(folder: Path) -> Corpus:
         sentences = _sentences(blocks, paths[0], corpus.notes)
         genre = name.split("_")[1] if name.count("_") > 1 else ""
         tree = _read_tree(paths[1], sentences)
-        corpus.splits[_SPLIT_NAMES[split]] += document_rows(name, genre, sentences, tree)
+        corpus.add_document(_SPLIT_NAMES[split], name, genre, sentences, tree)
 
     present = {path.stem for path in (folder / "dep").glob("[!.]*.conllu")}
     held_out = [name for name in present & listed.keys() if listed[name] not in _SPLIT_NAMES]

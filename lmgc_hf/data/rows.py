@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lmgc_hf.analyses import Sentence, Span
-from lmgc_hf.trees import Relation, Tree, subtree
+from lmgc_hf.trees import Relation, Tree, in_tree_order, subtree
 from lmgc_hf.words import segmented_sentence
 
 Row = Mapping[str, Any]
@@ -27,11 +27,18 @@ class CorpusSentence:
 
 @dataclass
 class Corpus:
-    """The rows of each split, and a note for everything that the reader skipped or repaired."""
+    """The rows of each split, each document's whole tree, and a note for all that was skipped or repaired."""
 
     name: str
     splits: dict[str, list[Row]] = field(default_factory=lambda: {split: [] for split in SPLITS})
     notes: list[str] = field(default_factory=list)
+    trees: dict[str, Tree] = field(default_factory=dict)
+
+    def add_document(
+        self, split: str, name: str, genre: str, sentences: Iterable[CorpusSentence], tree: Tree
+    ) -> None:
+        self.splits[split] += document_rows(name, genre, sentences, tree)
+        self.trees[name] = in_tree_order(tree)
 
 
 def document_rows(

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from lmgc_hf.data.archives import read_files, visible_files
 from lmgc_hf.data.boundaries import first_edus, read_sentence_file, read_treebank_sentences
-from lmgc_hf.data.rows import Corpus, CorpusSentence, document_rows
+from lmgc_hf.data.rows import Corpus, CorpusSentence
 from lmgc_hf.data.rstdt_inventory import FOOTNOTE_EDUS, TREEBANK_NAMES, VALIDATION_DOCUMENTS, relation_class
 from lmgc_hf.errors import FormatError
 from lmgc_hf.formats.dis import parse_dis
@@ -63,7 +63,7 @@ def read_rstdt(source: Path, sentence_file: Path | None = None, ptb_dir: Path | 
         end = len(document.edus) - footnotes[document.name]
         edges = sorted({0, end, *(start for start in starts if start is not None and start < end)})
         sentences = _sentences(document, edges, paragraphs)
-        corpus.splits[document.split] += document_rows(document.name, "news", sentences, document.tree)
+        corpus.add_document(document.split, document.name, "news", sentences, document.tree)
 
     corpus.notes.append(f"Sentence boundaries come from {sentence_file or ptb_dir or 'RST-DT itself'}.")
     for counts, message in (

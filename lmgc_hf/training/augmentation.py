@@ -1,10 +1,14 @@
-"""The same sentence as other people's preprocessing would leave it."""
+"""The same sentence as other people's preprocessing would leave it, or with a few subwords hidden."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
 from dataclasses import replace
 from itertools import accumulate
+from typing import Any
+
+import torch
+from torch import Tensor, nn
 
 from lmgc_hf.analyses import Sentence
 from lmgc_hf.data.rows import Row, row_to_sentence
@@ -28,3 +32,18 @@ def lowercased(sentence: Sentence) -> Sentence:
     text = sentence.text.lower()
     # A few letters, such as the Turkish dotted I, grow when lowered, which would shift the words.
     return replace(sentence, text=text) if len(text) == len(sentence.text) else sentence
+
+
+def mask_while_training(embeddings: nn.Module, tokenizer: Any, share: float) -> None:
+    """Show ``embeddings`` the mask in place of a random share of the subwords, so that no one cue decides."""
+    mask_id = tokenizer.unk_token_id if tokenizer.mask_token_id is None else tokenizer.mask_token_id
+    special_ids = tokenizer.all_special_ids
+
+    def hide(module: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+        [ids] = inputs
+        if not module.training:
+            return ids
+        drawn = torch.rand(ids.shape, device=ids.device) < share
+        return ids.masked_fill(drawn & ~torch.isin(ids, ids.new_tensor(special_ids)), mask_id)
+
+    embeddings.register_forward_pre_hook(hide)

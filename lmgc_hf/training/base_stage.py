@@ -17,7 +17,7 @@ from lmgc_hf.models.configuration import ChartParserConfig, CRFSegmenterConfig, 
 from lmgc_hf.models.parser import ChartParser
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.models.segmenter import CRFSegmenter
-from lmgc_hf.training.augmentation import lowercased, tokenized
+from lmgc_hf.training.augmentation import lowercased, mask_while_training, tokenized
 from lmgc_hf.training.batches import Examples
 from lmgc_hf.training.budget_trainer import TokenBudgetTrainer, last_whole_checkpoint
 from lmgc_hf.training.environment import Environment
@@ -131,6 +131,8 @@ def train_base_models(
         add_lora(backbone, settings.lora_rank, environment.dtype)
     elif settings.freeze_embeddings:
         backbone.get_input_embeddings().requires_grad_(False)
+    if settings.masked_share:
+        mask_while_training(backbone.get_input_embeddings(), model.segmenter.tokenizer, settings.masked_share)
     arguments = environment.arguments(settings, folder, seed, validate=bool(validation))
     trainer = BaseModelTrainer(model, arguments, train_dataset=train, eval_dataset=validation or None)
     trainer.tokenized_share, trainer.lowercase_share = settings.tokenized_share, settings.lowercase_share

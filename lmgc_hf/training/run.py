@@ -13,7 +13,8 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from lmgc_hf.data.corpus import load_corpus
+from lmgc_hf.data.corpus import as_datasets, read_corpus
+from lmgc_hf.data.passages import passage_rows
 from lmgc_hf.data.rows import Row, row_to_sentence
 from lmgc_hf.data.rstdt import RST_DT
 from lmgc_hf.evaluation.summary import summarize
@@ -32,7 +33,7 @@ from lmgc_hf.training.environment import Environment
 from lmgc_hf.training.head_stage import HeadSettings, fit_head, has_lm_head
 from lmgc_hf.training.pretrained import check_backbone
 from lmgc_hf.training.reranker_stage import train_reranker, tune_mixing
-from lmgc_hf.training.settings import Recipe, RerankerSettings
+from lmgc_hf.training.settings import Recipe, RerankerSettings, TrainingSettings
 from lmgc_hf.training.stages import Stages, digest_rows, fingerprint
 from lmgc_hf.training.svm_stage import as_installed
 
@@ -57,18 +58,14 @@ class Run:
         both = {"segmentation": recipe.segmentation_reranker, "tree": recipe.tree_reranker}
         self.rerankers = {stage: settings for stage, settings in both.items() if settings}
         with self.environment.state.main_process_first():
-            corpus = load_corpus(
-                data_dir,
-                sentence_file=recipe.sentence_file,
-                ptb_dir=recipe.ptb_dir,
-                verbose=self.environment.state.is_main_process,
-            )
+            self.corpus = read_corpus(data_dir, recipe.sentence_file, recipe.ptb_dir)
+            splits = as_datasets(self.corpus, verbose=self.environment.state.is_main_process)
             self._check_backbones()
-        name = corpus["train"].info.description.partition("\n")[0]
+        name = self.corpus.name
         self.corpus_name = name if name in ("GUM", RST_DT) else Path(data_dir).resolve().name
-        self.train_rows = self._subset(list(corpus["train"]), recipe.max_train_sentences)
+        self.train_rows = self._subset(list(splits["train"]), recipe.max_train_sentences)
         self.validation_rows = self._subset(
-            list(corpus.get("validation", [])), recipe.max_validation_sentences
+            list(splits.get("validation", [])), recipe.max_validation_sentences
         )
         if not any(row["relations"] for row in self._reranked(self.train_rows)):
             raise ValueError(
@@ -77,7 +74,8 @@ class Run:
             )
 
     def train(self) -> None:
-        rows, imitation = run_distillation(self.recipe, self.train_rows, self.stages, self.environment)
+        gold_rows = self._rows_for(self.recipe.base)
+        rows, imitation = run_distillation(self.recipe, gold_rows, self.stages, self.environment)
         base = run_base_stages(
             "base", self.recipe, rows, self.validation_rows, self.stages, self.environment, imitation
         )
@@ -123,6 +121,12 @@ class Run:
             rows = [rows[index] for index in sorted(random.Random(0).sample(range(len(rows)), count))]
         return rows
 
+    def _rows_for(self, *sections: TrainingSettings | None) -> list[Row]:
+        """The training sentences, and their passages if one of these sections of the recipe takes them."""
+        if not any(section and section.passages for section in sections):
+            return self.train_rows
+        return self.train_rows + _at_most(passage_rows(self.corpus, self.train_rows), self.recipe.max_words)
+
     def _reranked(self, rows: Sequence[Row]) -> list[Row]:
         """The rows that rerankers train on or are validated on."""
         return _at_most(rows, self.recipe.candidates.max_words if self.rerankers else None)
@@ -139,11 +143,12 @@ class Run:
             recipe = replace(recipe, base=settings.proposer, bilstm_segmenter=None, svm_parser=None)
         widths = {"structure_beam": settings.structure_beam, "relation_beam": settings.relation_beam}
         beams = {name: width for name, width in widths.items() if width and recipe.svm_parser}
+        rows = self._rows_for(*self.rerankers.values())
         if not settings.folds:
-            return [self._candidates(base, self.train_rows, settings.num_candidates, beams)]
-        folds, folders = split_into_folds(self.train_rows, settings.folds), []
-        for held_out in folds:
-            others = [row for fold in folds if fold is not held_out for row in fold]
+            return [self._candidates(base, rows, settings.num_candidates, beams)]
+        folds, folders = split_into_folds(self._rows_for(recipe.base), settings.folds), []
+        for number, held_out in enumerate(split_into_folds(rows, settings.folds)):
+            others = [row for fold in folds[:number] + folds[number + 1 :] for row in fold]
             proposer = run_base_stages("proposer", recipe, others, [], self.stages, self.environment)
             folders.append(self._candidates(proposer, held_out, settings.num_candidates, beams))
         return folders
@@ -172,7 +177,8 @@ class Run:
         labels = sorted({relation["label"] for row in self.train_rows for relation in row["relations"]})
 
         def work(folder: Path) -> None:
-            examples = read_examples(training, stage, self.train_rows, self.recipe.candidates.num_candidates)
+            rows = self._rows_for(settings)
+            examples = read_examples(training, stage, rows, self.recipe.candidates.num_candidates)
             held_out = read_examples(validation, stage, self.validation_rows)
             train_reranker(
                 settings, labels, self.descriptions, examples, held_out, folder, seed, self.environment, head
@@ -208,6 +214,7 @@ class Run:
             mixing = Mixing(base_weight=float(settings.mix), margin=settings.margin)
             examples = read_examples(validation, stage, self.validation_rows)
             if settings.mix and examples:
+                logger.info("tuning the %s reranker's weight on %d sentences", stage, len(examples))
                 rerankers = getattr(model, f"{stage}_rerankers")
                 with int8(self.recipe.quantize):
                     scored = score_candidates(rerankers, [example.candidates for example in examples], mixing)
@@ -215,6 +222,7 @@ class Run:
             setattr(model.config, f"{stage}_mixing", asdict(mixing))
         rows = self._reranked(self.validation_rows)
         golds = [row_to_sentence(row) for row in rows if row["is_subtree"]]
+        logger.info("calibrating scores on %d sentences", len(golds))
         model.config.calibration = fit_calibration(model, golds)
         report = {
             "corpus": self.corpus_name,
@@ -223,6 +231,7 @@ class Run:
             "processes": self.environment.state.num_processes,
         }
         if rows:
+            logger.info("scoring %d validation sentences", len(rows))
             report["validation"] = summarize(model, rows)
         write_atomically(self.output_dir / REPORT_FILE, json.dumps(report, indent=2) + "\n")
         model.config.save_pretrained(self.output_dir)

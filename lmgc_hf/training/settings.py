@@ -47,6 +47,7 @@ class TrainingSettings:
     adam_beta2: BelowOne = 0.98
     adam_epsilon: Positive = 1e-6
     max_grad_norm: float = 1.0
+    passages: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class BaseSettings(TrainingSettings):
     head_dropout: BelowOne = 0.2
     tokenized_share: Share = 0.0
     lowercase_share: Share = 0.0
+    masked_share: BelowOne = 0.0
 
 
 @dataclass(frozen=True)
