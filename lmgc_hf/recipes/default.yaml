@@ -9,11 +9,13 @@ base:
   layers: 10
   lora_rank: 32
   attention_dropout: 0
-  epochs: 5
+  passages: true
+  epochs: 6
   learning_rate: 4e-4
   head_learning_rate: 1e-3
   tokenized_share: 0.1
   lowercase_share: 0.1
+  masked_share: 0.05
 
 # The base models make almost no mistakes on sentences they trained on. So each half of the training
 # documents gets its wrong candidates from a small model that saw only the other half.
@@ -50,4 +52,4 @@ tree_reranker:
   scheme: r
   epochs: 3
   # Each shape of tree takes a pass of its own, and those further behind seldom win.
-  prediction_margin: 1
+  prediction_margin: 1.5
