@@ -160,6 +160,8 @@ def _training(parts: list[_Part], fine_tuning: Json) -> list[str]:
             continue
         text = f"{subject} came from a run of `lmgc train` on {corpus_name(record)}"
         text += f", in {code(record['precision'])}." if record.get("precision") else "."
+        if record.get("remark"):
+            text += f" Its record remarks: {code(record['remark'])}"
         if changed := [part for part in members if part.record.get(CHANGED)]:
             which = f"the {_names(changed)}" if changed[0].name else "it"
             text += f" **Since that run, {which} changed, or could not be compared with the run's files.**"

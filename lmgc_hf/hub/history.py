@@ -17,7 +17,7 @@ from lmgc_hf.hub.json_files import CARD_FILE, REPORT_FILE, Json, listed_parts, r
 
 SCORED_SPLITS = ("validation", "test")
 CHANGED = "changed"  # In a record: the weights are not known to be those that the run left.
-RECORD_KEYS = ("run", "corpus", "recipe", "precision", CHANGED)
+RECORD_KEYS = ("run", "corpus", "recipe", "precision", "remark", CHANGED)
 
 
 def read_record(part_folder: Path) -> Json:

@@ -21,7 +21,7 @@ def without_paths(settings: Any, key: str = "") -> Any:
         return {name: without_paths(value, name) for name, value in settings.items()}
     if isinstance(settings, list):
         return [without_paths(value, key) for value in settings]
-    if not isinstance(settings, str) or key == "revision":
+    if not isinstance(settings, str) or key in ("revision", "remark"):
         return settings
     is_path = "/" in settings or "\\" in settings
     if key in _REPO_KEYS:

@@ -135,6 +135,12 @@ def test_a_part_from_another_run_brings_its_own_terms(model, run_dir, edit_repor
     assert "The `tree_reranker` came from a run of `lmgc train` on RST-DT" in mixed
 
 
+def test_a_remark_in_the_record_is_shown_as_text(run_dir, edit_report, pushed):
+    assert "remarks" not in pushed(RSTModel.from_pretrained(run_dir))
+    edit_report(remark="Stopped <b>early</b>.")
+    assert "remarks: `Stopped <b>early</b>.`" in pushed(RSTModel.from_pretrained(run_dir))
+
+
 def test_a_part_saved_into_a_runs_folder_ends_its_scores(run_dir, tiny_backbone, pushed):
     reranker = MPNetForPLLReranking.from_pretrained(tiny_backbone)
     reranker.add_labels("e")
