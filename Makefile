@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 TEXT ?= Although it was late, we kept working to finish the roof that the storm had damaged.
 
-.PHONY: demo install test lint
+.PHONY: demo install test quick lint
 
 demo: $(VENV)/.inference
 	@$(BIN)/lmgc parse --text "$(TEXT)"
@@ -11,7 +11,10 @@ demo: $(VENV)/.inference
 install: $(VENV)/.development
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+quick: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 lint: install
 	$(BIN)/ruff check .

@@ -36,7 +36,7 @@ SCORE_COLUMNS = ["Segmentation", "Relation, gold EDUs", "Relation, own EDUs"]
 def time_yardstick(sentences: list[str]) -> float:
     import torch
 
-    from lmgc_hf.models.backbones import backbone_folder, load_backbone, load_tokenizer
+    from lmgc_hf.checkpoints.backbones import backbone_folder, load_backbone, load_tokenizer
 
     folder = backbone_folder(YARDSTICK)
     model, tokenizer = load_backbone(folder), load_tokenizer(folder)
@@ -87,7 +87,7 @@ def main() -> None:
 
     from lmgc_hf.evaluation.raw_documents import rebuild_documents
     from lmgc_hf.evaluation.summary import summarize
-    from lmgc_hf.loading import load_pipeline
+    from lmgc_hf.pipelines.loading import load_pipeline
 
     rows = list(lmgc_hf.load_corpus(args.data_dir)["validation"])
     sentences = [row["text"] for row in rows]

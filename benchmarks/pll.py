@@ -15,10 +15,10 @@ from measuring import in_fresh_process, peak_memory_gb
 from torch import Tensor
 from transformers import MPNetConfig, MPNetForMaskedLM
 
-from lmgc_hf.batching import DEFAULT_LIMITS
 from lmgc_hf.models.configuration import PLLRerankerConfig
-from lmgc_hf.models.onednn import onednn_linear_layers
-from lmgc_hf.models.reranker import MPNetForPLLReranking
+from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
+from lmgc_hf.runtime.batching import BatchLimits
+from lmgc_hf.runtime.onednn import onednn_linear_layers
 
 LENGTHS = (16, 24, 32)  # Tokens of one candidate. All differ, so none is saved by being scored once.
 
@@ -38,7 +38,7 @@ def random_row(length: int) -> Tensor:
 def plain_pll(model: MPNetForMaskedLM, row: Tensor) -> Tensor:
     """One copy for each token, in batches of the same budget, and a softmax only where the mask is."""
     terms = []
-    for places in torch.arange(row.shape[1]).split(DEFAULT_LIMITS.tokens // row.shape[1]):
+    for places in torch.arange(row.shape[1]).split(BatchLimits().tokens // row.shape[1]):
         copies, each = row.repeat(len(places), 1), torch.arange(len(places))
         copies[each, places] = model.config.vocab_size - 1
         terms.append(model(copies).logits[each, places].log_softmax(-1)[each, row[0, places]])

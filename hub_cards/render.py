@@ -7,8 +7,8 @@ import json
 from pathlib import Path
 
 import lmgc_hf
-from lmgc_hf.hub.card import bundled_card
-from lmgc_hf.text_files import write_atomically
+from lmgc_hf.files import write_atomically
+from lmgc_hf.hub.cards.render import bundled_card
 
 
 def bundled_cards() -> dict[str, str]:
@@ -23,9 +23,9 @@ def bundled_cards() -> dict[str, str]:
 
 def record_test_scores(folder: Path, data_dir: str) -> None:
     """Training never scores the test split, so that nothing is chosen by it."""
+    from lmgc_hf.checkpoints.layout import REPORT_FILE
     from lmgc_hf.evaluation.summary import summarize_in_detail
-    from lmgc_hf.loading import load_pipeline
-    from lmgc_hf.training.run import REPORT_FILE
+    from lmgc_hf.pipelines.loading import load_pipeline
 
     report = json.loads((folder / REPORT_FILE).read_bytes())
     report["test"] = summarize_in_detail(load_pipeline(folder), lmgc_hf.load_corpus(data_dir)["test"])

@@ -3,26 +3,24 @@
 Importing this package registers the ``rst-parsing`` task with transformers, now or whenever that is imported.
 """
 
-from __future__ import annotations
-
 import importlib
-from pathlib import Path
 from typing import Any
 
 from wrapt import register_post_import_hook
 
-__version__ = "0.1.0"
+from lmgc_hf.bundled import BUNDLED_MODELS, DEFAULT_MODEL, FAST_MODEL  # noqa: F401
 
-DEFAULT_MODEL = str(Path(__file__).parent / "bundled" / "default")
-FAST_MODEL = str(Path(__file__).parent / "bundled" / "fast")
-BUNDLED_MODELS = {"default": DEFAULT_MODEL, "fast": FAST_MODEL}
+__version__ = "0.1.0"
 
 # Resolved on first use, so that importing the package does not load torch.
 _LAZY_NAMES = {
     "Document": "lmgc_hf.documents",
-    "Chunk": "lmgc_hf.excerpts",
-    "EDU": "lmgc_hf.document_data",
-    "Node": "lmgc_hf.trees",
+    "Chunk": "lmgc_hf.documents.excerpts",
+    "EDU": "lmgc_hf.core.document",
+    "Node": "lmgc_hf.core.trees",
+    "Sentence": "lmgc_hf.core.analyses",
+    "Candidate": "lmgc_hf.core.analyses",
+    "Relation": "lmgc_hf.core.trees",
     "FormatError": "lmgc_hf.errors",
     "CheckpointError": "lmgc_hf.errors",
     "RSTPipeline": "lmgc_hf.pipelines",
@@ -30,14 +28,16 @@ _LAZY_NAMES = {
     "RSTConfig": "lmgc_hf.models.configuration",
     "CRFSegmenter": "lmgc_hf.models.segmenter",
     "ChartParser": "lmgc_hf.models.parser",
-    "MPNetForPLLReranking": "lmgc_hf.models.reranker",
-    "BiLSTMCRFSegmenter": "lmgc_hf.models.bilstm_segmenter",
-    "TwoStageSVMParser": "lmgc_hf.models.svm_parser",
-    "GPT2ForReranking": "lmgc_hf.models.gpt2_reranker",
-    "GenerativeClassifierTrainer": "lmgc_hf.training.trainer",
-    "LMGCTrainingArguments": "lmgc_hf.training.budget_trainer",
-    "RerankingExample": "lmgc_hf.training.label_objective",
-    "load_corpus": "lmgc_hf.data.corpus",
+    "MPNetForPLLReranking": "lmgc_hf.models.rerankers.mpnet",
+    "BiLSTMCRFSegmenter": "lmgc_hf.models.baselines.bilstm_segmenter",
+    "TwoStageSVMParser": "lmgc_hf.models.baselines.svm_parser",
+    "GPT2ForReranking": "lmgc_hf.models.rerankers.gpt2",
+    "GenerativeClassifierTrainer": "lmgc_hf.training.trainers.reranker",
+    "LMGCTrainingArguments": "lmgc_hf.training.trainers.token_budget",
+    "RerankingExample": "lmgc_hf.training.examples",
+    "make_candidates": "lmgc_hf.training.examples",
+    "load_corpus": "lmgc_hf.data.builder",
+    "CorpusBuilder": "lmgc_hf.data.builder",
 }
 
 

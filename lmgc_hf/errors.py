@@ -1,7 +1,5 @@
 """Errors that the package raises for bad input."""
 
-from __future__ import annotations
-
 import os
 
 

@@ -18,7 +18,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from lmgc_hf.documents import Document
-from lmgc_hf.sentences import split_sentences
+from lmgc_hf.text.sentences import split_sentences
 
 Outcomes = Iterator[tuple[str, bool]]
 # Reported but not required, since a few words differ between the corpus's own two files.

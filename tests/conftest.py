@@ -1,6 +1,7 @@
 """Shared fixtures. Imports are inside them, so that tests of plain Python do not wait for torch."""
 
 import os
+import socket
 import tempfile
 
 import pytest
@@ -49,3 +50,41 @@ def tiny_parser(tiny_model_dir):
     import lmgc_hf  # noqa: F401
 
     return pipeline("rst-parsing", model=str(tiny_model_dir))
+
+
+@pytest.fixture(scope="module")
+def server():
+    from tests.hub.stand_in import StandInHub
+
+    with StandInHub() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def hub(server, monkeypatch, tmp_path_factory):
+    """The stand-in for the Hub, with its token. Nothing else can be reached."""
+    from huggingface_hub import constants
+
+    from tests.hub.stand_in import TOKEN
+
+    look_up = socket.getaddrinfo
+
+    def only_loopback(host, *arguments, **options):
+        assert host == "127.0.0.1"
+        return look_up(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+    monkeypatch.setattr(constants, "ENDPOINT", server.url)
+    template = constants.HUGGINGFACE_CO_URL_TEMPLATE
+    monkeypatch.setattr(
+        constants, "HUGGINGFACE_CO_URL_TEMPLATE", server.url + template[template.index("/{") :]
+    )
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
+    monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path_factory.getbasetemp() / "no_token"))
+    monkeypatch.delenv("HUGGING_FACE_HUB_TOKEN", raising=False)
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    for record in (server.repos, server.failures, server.requests):
+        record.clear()
+    return server

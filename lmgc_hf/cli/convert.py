@@ -1,27 +1,27 @@
 """``lmgc convert``: from one annotated format to another, without a model."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Iterable
 
 from lmgc_hf.cli.inputs import Item, PlainText, add_format_argument, find_sources, read_items
 from lmgc_hf.cli.messages import Failures
 from lmgc_hf.cli.outputs import Destination, Results, add_output_arguments
-from lmgc_hf.document_data import DocumentData
-from lmgc_hf.formats.records import from_record
-from lmgc_hf.formats.registry import READABLE
+from lmgc_hf.core.document import DocumentData
+from lmgc_hf.core.records import from_record
+from lmgc_hf.documents.formats.registry import READABLE
 
 HELP = "Convert annotated files to another format, or draw them."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The command's options."""
     parser.add_argument("inputs", nargs="+", metavar="FILE|DIR|-", help="files, folders or standard input")
     add_format_argument(parser, READABLE)
     add_output_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Returns the exit code."""
     failures = Failures()
     destination = Destination(args, failures)
     suffixes = [args.input_format] if args.input_format else READABLE

@@ -1,7 +1,5 @@
 """``lmgc evaluate``: scores models on a corpus, as the paper does."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import os
@@ -10,7 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lmgc_hf.evaluation.conditions import TEXT_STYLES, select_rows
+from lmgc_hf.cli.options import add_runtime_arguments, count
+from lmgc_hf.data.conditions import TEXT_STYLES, select_rows
 
 HELP = "Score models on GUM, RST-DT or your own annotated files."
 
@@ -18,6 +17,8 @@ _PAPER_SWEEP = (5, 10, 20)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The command's options."""
+
     def add(group: Any, name: str, **settings: Any) -> None:
         # Training spells its options with underscores, and parsing with hyphens.
         group.add_argument(*dict.fromkeys([name, name.replace("_", "-")]), **settings)
@@ -28,38 +29,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(data, "--sentence_file", metavar="FILE", help="RST-DT's sentences, one a line")
     add(data, "--ptb_dir", metavar="DIR", help="take RST-DT's sentences from the Penn Treebank")
     add(data, "--text", choices=list(TEXT_STYLES), default="raw", help="how it is written (default: raw)")
-    add(data, "--max_words", type=_count, metavar="N", help="only sentences of up to N words")
-    add(data, "--max_sentences", type=_count, metavar="N", help="a fixed random sample of N sentences")
+    add(data, "--max_words", type=count, metavar="N", help="only sentences of up to N words")
+    add(data, "--max_sentences", type=count, metavar="N", help="a fixed random sample of N sentences")
     systems = parser.add_argument_group("systems")
     model_help = "folders, Hub ids, 'default' or 'fast', each perhaps with a name (default: default)"
     add(systems, "--model", nargs="+", action="extend", metavar="[NAME=]MODEL", help=model_help)
     add(systems, "--candidates", metavar="FILE", help="rerank another parser's candidates instead")
     add(systems, "--baseline", metavar="NAME", help="also test each system against this one")
     add(systems, "--segment_with", metavar="NAME", help="in task c, all systems parse this one's EDUs")
-    add(systems, "--num_candidates", type=_count, metavar="K", help="default: the checkpoint's")
-    add(systems, "--quantize", action=argparse.BooleanOptionalAction, help="int8 on a CPU, fp16 on a GPU")
-    add(systems, "--device", help="such as cpu, cuda:1 or mps")
+    add(systems, "--num_candidates", type=count, metavar="K", help="default: the checkpoint's")
+    add_runtime_arguments(systems)
+
     output = parser.add_argument_group("results")
     add(output, "--by_genre", action="store_true", help="print scores for each genre too")
     add(output, "--documents", action="store_true", help="score whole documents of running text too")
     add(output, "--calibration", action="store_true", help="measure the calibration error of 'score'")
     sweep_help = "score at these k too (with --report: 5 10 20, and none if no K follows)"
-    add(output, "--sweep", nargs="*", type=_count, metavar="K", help=sweep_help)
-    add(output, "--bootstrap_samples", type=_count, default=10_000, metavar="N", help="default: 10000")
+    add(output, "--sweep", nargs="*", type=count, metavar="K", help=sweep_help)
+    add(output, "--bootstrap_samples", type=count, default=10_000, metavar="N", help="default: 10000")
     add(output, "--json", action="store_true", help="print JSON instead of tables")
     add(output, "--report", type=Path, metavar="FOLDER", help="write the paper's tables and figures")
     add(output, "--output", metavar="FILE", help="with --candidates, write them again, the winner first")
 
 
 def run(args: argparse.Namespace) -> int:
+    """Returns the exit code."""
     models = _named_models(args.model or ["default"])
     _check_options(args, models)
     if args.data_dir is None:
         from lmgc_hf.evaluation.own_candidates import CandidateFile
-        from lmgc_hf.loading import load_pipeline
+        from lmgc_hf.pipelines.loading import load_pipeline
 
         candidates = CandidateFile(args.candidates, args.num_candidates)
-        model = load_pipeline(next(iter(models.values())), args.device).model
+        model = load_pipeline(next(iter(models.values())), args.device, revision=args.revision).model
         candidates.write(args.output, candidates.rerank(model, list(candidates.groups)))
         return 0
 
@@ -67,16 +69,10 @@ def run(args: argparse.Namespace) -> int:
     print(json.dumps(results, indent=2) if args.json else _as_text(results, args))
     if args.report:
         from lmgc_hf.cli.messages import say
-        from lmgc_hf.evaluation.report import write_report
+        from lmgc_hf.evaluation.reports.page import write_report
 
         say(f"wrote {write_report(args.report, results, label_embeddings)}")
     return 0
-
-
-def _count(text: str) -> int:
-    if text.isdecimal() and int(text) > 0:
-        return int(text)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a count; give 1 or more")
 
 
 def _named_models(entries: Sequence[str]) -> dict[str, str]:
@@ -111,13 +107,13 @@ def _check_options(args: argparse.Namespace, models: Mapping[str, str]) -> None:
 
 
 def _evaluate(args: argparse.Namespace, models: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    from lmgc_hf.data.corpus import load_corpus
+    from lmgc_hf.data.builder import load_corpus
     from lmgc_hf.evaluation.breakdowns import label_frequencies
     from lmgc_hf.evaluation.own_candidates import CandidateFile
     from lmgc_hf.evaluation.results import gather_results
     from lmgc_hf.evaluation.systems import Plan, rerank_with_systems, run_systems
     from lmgc_hf.evaluation.tasks import gold_labels, label_classes
-    from lmgc_hf.loading import load_pipeline
+    from lmgc_hf.pipelines.loading import load_pipeline
 
     corpus = load_corpus(args.data_dir, sentence_file=args.sentence_file, ptb_dir=args.ptb_dir)
     split = "validation" if args.split == "dev" else args.split
@@ -130,7 +126,10 @@ def _evaluate(args: argparse.Namespace, models: Mapping[str, str]) -> tuple[dict
     candidates = args.candidates and CandidateFile(args.candidates, args.num_candidates)
 
     # A mistake in the last name, or in the report's folder, must not surface after hours of scoring.
-    loaders = {name: partial(load_pipeline, model, args.device) for name, model in models.items()}
+    loaders = {
+        name: partial(load_pipeline, model, args.device, revision=args.revision)
+        for name, model in models.items()
+    }
     for load in list(loaders.values())[1:]:
         load()
     if args.report:
@@ -161,9 +160,9 @@ def _evaluate(args: argparse.Namespace, models: Mapping[str, str]) -> tuple[dict
 
 
 def _as_text(results: Mapping[str, Any], args: argparse.Namespace) -> str:
-    from lmgc_hf.evaluation.paper_tables import sweep_tables
-    from lmgc_hf.evaluation.tables import introduction, other_tables, task_tables
-    from lmgc_hf.printable import printable
+    from lmgc_hf.evaluation.reports.paper_tables import sweep_tables
+    from lmgc_hf.evaluation.reports.tables import introduction, other_tables, task_tables
+    from lmgc_hf.text.printable import printable
 
     tables = [*task_tables(results).values(), *other_tables(results, args.by_genre), *sweep_tables(results)]
     return "\n\n".join(

@@ -1,7 +1,5 @@
 """From the paths on a command line to a stream of documents, naming the files that fail."""
 
-from __future__ import annotations
-
 import argparse
 import re
 import sys
@@ -15,10 +13,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from lmgc_hf.cli.messages import Failures, say
+from lmgc_hf.documents.formats.json_files import json_lines_records, json_records
+from lmgc_hf.documents.formats.registry import READABLE, read_documents, suffix_format
 from lmgc_hf.errors import FormatError
-from lmgc_hf.formats.json_files import json_lines_records, json_records
-from lmgc_hf.formats.registry import READABLE, files_under, read_documents, suffix_format
-from lmgc_hf.text_files import decode_text, detect_encoding, read_bytes
+from lmgc_hf.files import decode_text, detect_encoding, read_bytes, visible_files
 
 TEXT = "text"
 TEXT_SUFFIXES = ("txt", "text", "md", "out", "")
@@ -56,6 +54,7 @@ class Item:
 
 
 def add_format_argument(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
+    """Add ``--from``."""
     parser.add_argument(
         "--from",
         dest="input_format",
@@ -99,7 +98,7 @@ def _named(path: Path) -> Source:
 def _in_folder(
     folder: Path, suffixes: Collection[str], is_result: Callable[[Path, Path], bool]
 ) -> list[Source]:
-    files = [file for file in files_under(folder) if not is_result(file, folder)]
+    files = [file for file in sorted(visible_files(folder)) if not is_result(file, folder)]
     wanted = [file for file in files if suffix_format(file) in suffixes]
     if not wanted:
         endings = ", ".join(f".{suffix}" for suffix in suffixes if suffix)
@@ -110,6 +109,7 @@ def _in_folder(
 
 
 def read_items(sources: Iterable[Source], input_format: str | None, failures: Failures) -> Iterator[Item]:
+    """The documents of each source in turn."""
     for source in sources:
         items = _read_source(source, input_format, failures)
         head = list(islice(items, 2))

@@ -1,7 +1,5 @@
 """The entry point of ``lmgc``: picks the subcommand and turns errors into one line."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys
@@ -13,12 +11,13 @@ from lmgc_hf.cli import convert, evaluate, parse, publish, train
 from lmgc_hf.cli.messages import describe, say
 
 COMMANDS = {"parse": parse, "convert": convert, "evaluate": evaluate, "train": train, "publish": publish}
-_TRAIN_EXTRA = {"accelerate", "datasets", "evaluate", "matplotlib", "peft", "sklearn", "yaml"}
+_TRAIN_EXTRA = {"accelerate", "datasets", "evaluate", "matplotlib", "peft", "pydantic", "sklearn", "yaml"}
 # What a shell reports for a process ended by SIGINT or SIGPIPE.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """The arguments of every subcommand."""
     parser = argparse.ArgumentParser(prog="lmgc", description="Sentence-level RST discourse parsing.")
     parser.add_argument("--version", action="version", version=f"lmgc {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
@@ -28,6 +27,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit code."""
     args = build_parser().parse_args(argv)
     try:
         with warnings.catch_warnings():

@@ -1,19 +1,19 @@
 """One-line messages on stderr, which leave a progress bar intact."""
 
-from __future__ import annotations
-
 import sys
 
 from tqdm import tqdm
 
-from lmgc_hf.printable import printable
+from lmgc_hf.text.printable import printable
 
 
 def say(message: object) -> None:
+    """Print one line."""
     tqdm.write(f"lmgc: {printable(str(message))}", file=sys.stderr)
 
 
 def describe(error: Exception) -> str:
+    """An error's cause, after its file's name."""
     if isinstance(error, OSError) and error.filename is not None:
         return f"{error.filename2 or error.filename}: {error.strerror}"
     return str(error)

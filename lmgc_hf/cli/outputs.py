@@ -1,7 +1,5 @@
 """Where results go: standard output, one file, or a folder with a file a document."""
 
-from __future__ import annotations
-
 import argparse
 import io
 import os
@@ -14,15 +12,16 @@ from tqdm import tqdm
 
 from lmgc_hf.cli.inputs import Item, Source
 from lmgc_hf.cli.messages import Failures, say
-from lmgc_hf.document_data import DocumentData
-from lmgc_hf.formats.registry import WRITERS, render, suffix_format
-from lmgc_hf.printable import printable
-from lmgc_hf.text_files import open_atomically, write_atomically
+from lmgc_hf.core.document import DocumentData
+from lmgc_hf.documents.formats.registry import WRITERS, render, suffix_format
+from lmgc_hf.files import open_atomically, write_atomically
+from lmgc_hf.text.printable import printable
 
 Results = Iterable[tuple[Item, DocumentData]]
 
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options that ``Destination`` reads."""
     parser.add_argument(
         "--to",
         choices=list(WRITERS),
@@ -37,6 +36,8 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 class Destination:
+    """The place and the format that a command writes to."""
+
     def __init__(self, args: argparse.Namespace, failures: Failures) -> None:
         self.path = None if args.output in (None, "-") else Path(args.output)
         self.is_folder = self.path is not None and _means_folder(args.output, args.inputs)

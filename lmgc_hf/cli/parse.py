@@ -1,7 +1,5 @@
 """``lmgc parse``: text or annotated files in, discourse trees out."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys
@@ -9,13 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from lmgc_hf import DEFAULT_MODEL
+from lmgc_hf.bundled import DEFAULT_MODEL
 from lmgc_hf.cli.inputs import TEXT, TEXT_SUFFIXES, Item, add_format_argument, find_sources, read_items
 from lmgc_hf.cli.messages import Failures
+from lmgc_hf.cli.options import add_runtime_arguments, count
 from lmgc_hf.cli.outputs import Destination, Results, add_output_arguments
 from lmgc_hf.cli.parsing import BatchParser
 from lmgc_hf.cli.requests import Request, make_request
-from lmgc_hf.formats.registry import READABLE, WRITERS
+from lmgc_hf.documents.formats.registry import READABLE, WRITERS
 
 HELP = "Parse text, or annotated files, into discourse trees."
 
@@ -25,6 +24,7 @@ _BATCH_CHARACTERS = 50_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The command's options."""
     parser.add_argument("inputs", nargs="*", metavar="FILE|DIR|-", help="default: standard input")
     parser.add_argument("--text", help="parse this text instead")
     add_format_argument(parser, (TEXT, *READABLE))
@@ -37,19 +37,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     model.add_argument("--no-parse", action="store_true", help="find EDUs only")
     model.add_argument("--no-rerank", action="store_true", help="take the base models' first choice")
     model.add_argument("--labels", choices=["fine", "coarse"], default="fine", help="default: fine")
-    model.add_argument("--num-candidates", type=_positive, metavar="K", help="candidates to rerank")
-    model.add_argument("--top-k", type=_positive, metavar="K", help="trees to list for a sentence, in JSON")
-    model.add_argument(
-        "--quantize", action=argparse.BooleanOptionalAction, help="int8 on a CPU, fp16 on a GPU"
-    )
-    model.add_argument("--device", help="such as cpu, cuda:1 or mps")
+    model.add_argument("--num-candidates", type=count, metavar="K", help="candidates to rerank")
+    model.add_argument("--top-k", type=count, metavar="K", help="trees to list for a sentence, in JSON")
+    add_runtime_arguments(model)
     model.add_argument("--dtype", choices=["float32", "bfloat16", "float16"])
-    model.add_argument(
-        "--batch-size", type=_positive, metavar="N", help="the most sequences in a forward pass"
-    )
+    model.add_argument("--batch-size", type=count, metavar="N", help="the most sequences in a forward pass")
 
 
 def run(args: argparse.Namespace) -> int:
+    """Returns the exit code."""
     if args.text is not None and args.inputs:
         raise ValueError("give either --text or files, not both")
     if args.text is None and not args.inputs and sys.stdin.isatty():
@@ -80,7 +76,7 @@ def _pipeline_options(args: argparse.Namespace, output_format: str) -> dict[str,
         "rerank": not args.no_rerank,
         "labels": args.labels,
     }
-    chosen = ("num_candidates", "top_k", "quantize", "dtype", "batch_size")
+    chosen = ("num_candidates", "top_k", "quantize", "dtype", "batch_size", "revision")
     return options | {name: getattr(args, name) for name in chosen if getattr(args, name) is not None}
 
 
@@ -133,9 +129,3 @@ def _batches(requests: Iterable[tuple[Item, Request]], shares: int) -> Iterator[
             batch, size = [], 0
     if batch:
         yield batch
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number from 1, not {text!r}")
-    return int(text)

@@ -1,14 +1,14 @@
 """The pipeline as ``lmgc parse`` uses it: loaded on first need, with one bad input failing alone."""
 
-from __future__ import annotations
-
 from typing import Any
 
-from lmgc_hf.document_data import Inventory
-from lmgc_hf.formats.inventories import coarse_inventory
+from lmgc_hf.core.document import Inventory
+from lmgc_hf.documents.formats.inventories import coarse_inventory
 
 
 class BatchParser:
+    """``inventory`` has the model's relations once it is loaded."""
+
     def __init__(self, model: str, device: str | None, options: dict[str, Any]) -> None:
         self.model, self.device, self.options = model, device, options
         self.inventory: Inventory = ()
@@ -30,7 +30,7 @@ class BatchParser:
             return ValueError(str(error))
 
     def _load(self) -> None:
-        from lmgc_hf.loading import load_pipeline
+        from lmgc_hf.pipelines.loading import load_pipeline
 
         try:
             self._pipeline = load_pipeline(self.model, device=self.device, **self.options)
@@ -38,13 +38,10 @@ class BatchParser:
             if self.device is None:
                 raise
             raise ValueError(f"cannot load the model on the device {self.device!r}: {error}") from error
-        pairs = [pair for part in self._pipeline.model.modules() for pair in _relations_of(part)]
+        pairs = [
+            pair for part in self._pipeline.model.parts().values() for pair in getattr(part, "relations", ())
+        ]
         inventory = tuple(
             sorted({(label, "multinuc" if nuclearity == "NN" else "rst") for nuclearity, label in pairs})
         )
         self.inventory = coarse_inventory(inventory) if self.options["labels"] == "coarse" else inventory
-
-
-def _relations_of(part: Any) -> list[list[str]]:
-    """The pairs of nuclearity and label that a part of the model can produce; only a parser has any."""
-    return getattr(getattr(part, "config", None), "relations", [])

@@ -1,18 +1,16 @@
 """``lmgc publish``: a model to the Hugging Face Hub, as a repo that stands alone."""
 
-from __future__ import annotations
-
 import argparse
-import os
 from pathlib import Path
 from typing import Any
 
-from lmgc_hf import BUNDLED_MODELS
+from lmgc_hf.bundled import resolve_model
 
 HELP = "Upload a model to the Hugging Face Hub, with its loading code and card."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The command's options."""
     parser.add_argument("repo_id", metavar="REPO_ID", help="OWNER/NAME; it is created if it is new")
     model_help = "a folder, a part's subfolder, a Hub id or a bundled model (default: default)"
     parser.add_argument("--model", default="default", help=model_help)
@@ -24,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Returns the exit code."""
     from lmgc_hf.hub.publishing import check_dry_run, publish, write_repo
     from lmgc_hf.hub.upload import Repo
 
@@ -39,14 +38,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _load(name: str, token: str | None) -> Any:
     """A whole parser, or a single part."""
-    from lmgc_hf.hub.json_files import CONFIG_FILE, read_json
-    from lmgc_hf.models.backbones import checkpoint_folder
-    from lmgc_hf.models.catalog import load_part
+    from lmgc_hf.checkpoints.backbones import checkpoint_folder, stored_config
+    from lmgc_hf.models.roles import load_part
     from lmgc_hf.models.rst import RSTModel
 
-    folder = checkpoint_folder(name if os.path.isdir(name) else BUNDLED_MODELS.get(name, name), token=token)
-    is_part = read_json(folder / CONFIG_FILE).get("model_type") not in (
-        None,
-        RSTModel.config_class.model_type,
-    )
-    return load_part(folder, token=token) if is_part else RSTModel.from_pretrained(folder, token=token)
+    folder = checkpoint_folder(resolve_model(name), token=token)
+    load = RSTModel.from_pretrained if "parts" in stored_config(folder) else load_part
+    return load(folder, token=token)

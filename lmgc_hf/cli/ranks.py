@@ -4,8 +4,6 @@ Only the first rank reads and writes. It deals each batch out and collects the r
 document comes out once and in order, wherever the output goes.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from datetime import timedelta
@@ -14,6 +12,10 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
+# Imported later, this would keep the process group alive as a default argument, and its threads can then
+# abort the process as it exits.
+import torch.distributed.nn
+
 Work = Callable[[list[Any]], list[Any]]
 
 # The first rank may wait long on standard input, and any rank on a long document.
@@ -21,6 +23,8 @@ _PATIENCE = timedelta(days=1)
 
 
 class Ranks:
+    """This process's place among the launched ones."""
+
     def __init__(self) -> None:
         # Only small Python objects travel, so gloo serves on GPUs too.
         dist.init_process_group("gloo", timeout=_PATIENCE)

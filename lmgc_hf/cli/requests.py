@@ -1,17 +1,15 @@
 """What to ask the pipeline for an input, and how to lay its answer over an annotated document."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
-from lmgc_hf.document_data import DocumentData, edus_at
-from lmgc_hf.edu_groups import group_edus
-from lmgc_hf.formats.disrpt import word_ranges
-from lmgc_hf.formats.records import from_record
-from lmgc_hf.sentences import split_sentences
+from lmgc_hf.core.document import DocumentData, edus_at
+from lmgc_hf.core.records import from_record
+from lmgc_hf.documents.formats.disrpt import word_ranges
+from lmgc_hf.text.edu_groups import group_edus
+from lmgc_hf.text.sentences import split_sentences
 
 _INPUT_KEYS = ("text", "sentences", "words", "edus")
 

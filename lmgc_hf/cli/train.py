@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from lmgc_hf.hub.upload import Repo
 
-HELP = "train a parser by a recipe"
+HELP = "Train a parser by a recipe."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The command's options."""
     parser.add_argument(
-        "--recipe", default="default", help="smoke, default, paper, replication or a YAML file"
+        "--recipe", default="default", help="smoke, default, fast, paper, replication or a YAML file"
     )
     parser.add_argument(
         "--data_dir", type=Path, required=True, help="GUM, RST-DT, or a folder of rs3, rs4 or dis files"
@@ -47,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Returns the exit code."""
     from lmgc_hf.training.recipe import load_recipe
 
     recipe = load_recipe(args.recipe, dict(args.set))

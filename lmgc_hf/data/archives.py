@@ -1,31 +1,15 @@
 """The files of a folder, tar archive or zip archive, read without unpacking anything to disk."""
 
-from __future__ import annotations
-
 import lzma
-import os
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from lmgc_hf.errors import FormatError
-from lmgc_hf.text_files import read_bytes
-
-
-def visible_files(folder: Path) -> Iterator[Path]:
-    """All files below a folder, in order, except hidden ones and what macOS adds to an archive."""
-    visited = set()
-    for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
-        # Links are followed, as people assemble splits from them, so a loop must be cut.
-        if os.path.realpath(parent) in visited:
-            folders.clear()
-            continue
-        visited.add(os.path.realpath(parent))
-        folders[:] = sorted(filter(_is_visible, folders))
-        yield from (Path(parent, name) for name in sorted(filter(_is_visible, names)))
+from lmgc_hf.files import is_visible, read_bytes, visible_files
 
 
 def read_files(source: Path, wanted: Callable[[Path], bool]) -> dict[Path, bytes]:
@@ -34,7 +18,7 @@ def read_files(source: Path, wanted: Callable[[Path], bool]) -> dict[Path, bytes
         return {path: _read(path.open("rb"), path) for path in visible_files(source) if wanted(path)}
 
     def is_wanted(member: str) -> bool:
-        return all(map(_is_visible, Path(member).parts)) and wanted(source / member)
+        return all(map(is_visible, Path(member).parts)) and wanted(source / member)
 
     try:
         if zipfile.is_zipfile(source):
@@ -55,11 +39,3 @@ def read_files(source: Path, wanted: Callable[[Path], bool]) -> dict[Path, bytes
 def _read(file: Any, path: Path) -> bytes:
     with file:
         return read_bytes(file, path)
-
-
-def _is_visible(name: str) -> bool:
-    return not name.startswith(".") and name != "__MACOSX"
-
-
-def _raise(error: OSError) -> None:
-    raise error

@@ -1,7 +1,5 @@
 """Sentence boundaries from another copy of a text, laid over its EDUs."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -9,8 +7,8 @@ from itertools import accumulate
 from pathlib import Path
 
 from lmgc_hf.errors import FormatError
-from lmgc_hf.text_files import read_text, split_lines
-from lmgc_hf.words import plain_spelling
+from lmgc_hf.files import read_text, split_lines
+from lmgc_hf.text.words import plain_spelling
 
 _WORD = re.compile(r"[^\W_]+")
 _TREEBANK_TOKEN = re.compile(r"\((?P<tag>[^\s()]+)\s+(?P<word>[^\s()]+)\s*\)|[()]")

@@ -3,49 +3,50 @@
 ``datasets`` patches ``open`` and ``pathlib`` in a builder's module, so no file is read here.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 import datasets
-from datasets import Features, List, Value
 
+from lmgc_hf.data.corpus import describe_corpus, read_corpus
+from lmgc_hf.data.features import SENTENCE_FEATURES
 from lmgc_hf.data.rows import Corpus, Row
-
-_SPANS = List({"start": Value("int32"), "end": Value("int32")})
-SENTENCE_FEATURES = Features(
-    {
-        "id": Value("string"),
-        "document": Value("string"),
-        "genre": Value("string"),
-        "text": Value("string"),
-        "words": _SPANS,
-        "edus": _SPANS,
-        "relations": List(
-            {
-                "left": List(Value("int32")),
-                "right": List(Value("int32")),
-                "nuclearity": Value("string"),
-                "label": Value("string"),
-            }
-        ),
-        "is_subtree": Value("bool"),
-        "starts_paragraph": Value("bool"),
-    }
-)
+from lmgc_hf.files import StrPath
 
 
 class CorpusBuilder(datasets.GeneratorBasedBuilder):
-    """The cache is keyed by the rows themselves, so no edit to a file, option or reader leaves it stale."""
+    """The ``datasets`` builder for the sentences of RST-DT, GUM or a folder of annotated files.
 
-    def __init__(self, corpus: Corpus, description: str = "", cache_dir: str | None = None) -> None:
-        self._corpus, self._description = corpus, description
-        digest = hashlib.sha256(json.dumps([corpus.splits, description]).encode()).hexdigest()
-        name = "lmgc_" + corpus.name.lower().replace("-", "").replace(" ", "_")
-        super().__init__(cache_dir=cache_dir, dataset_name=name, hash=digest[:24])
+    Its arguments are those of ``load_corpus``, and of any builder. The cache is keyed by the rows themselves,
+    so no edit to a file, option or reader leaves it stale.
+
+    >>> builder = lmgc_hf.CorpusBuilder(data_dir="RSTDT")
+    >>> builder.download_and_prepare()
+    >>> builder.as_dataset(split="test").column_names[:4]
+    ['id', 'document', 'genre', 'text']
+    """
+
+    def __init__(
+        self,
+        data_dir: StrPath | Corpus | None = None,
+        *,
+        sentence_file: StrPath | None = None,
+        ptb_dir: StrPath | None = None,
+        cache_dir: StrPath | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if data_dir is None:
+            raise ValueError(
+                "no corpus is downloaded; pass data_dir=, the folder of RST-DT, GUM or your own files"
+            )
+        corpus = data_dir if isinstance(data_dir, Corpus) else read_corpus(data_dir, sentence_file, ptb_dir)
+        self._corpus, self._description = corpus, describe_corpus(corpus)
+        digest = hashlib.sha256(json.dumps([corpus.splits, self._description]).encode()).hexdigest()
+        kwargs.setdefault("dataset_name", "lmgc_" + corpus.name.lower().replace("-", "").replace(" ", "_"))
+        super().__init__(cache_dir=cache_dir and str(cache_dir), hash=digest[:24], **kwargs)
 
     def _info(self) -> datasets.DatasetInfo:
         return datasets.DatasetInfo(description=self._description, features=SENTENCE_FEATURES)
@@ -57,3 +58,37 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
 
     def _generate_examples(self, split: str) -> Iterator[tuple[int, Row]]:
         yield from enumerate(self._corpus.splits[split])
+
+
+def load_corpus(
+    data_dir: StrPath | Corpus,
+    *,
+    split: str | list[str] | None = None,
+    sentence_file: StrPath | None = None,
+    ptb_dir: StrPath | None = None,
+    cache_dir: StrPath | None = None,
+    verbose: bool = True,
+) -> Any:
+    """The ``train``, ``validation`` and ``test`` sentences of GUM, RST-DT or a folder of annotated files.
+
+    Each split's ``info.description`` names the corpus on its first line, and goes on with the counts and
+    with what was skipped and why.
+
+    Args:
+        data_dir: The corpus's folder. RST-DT may also be a tar or zip archive.
+        split: As in ``load_dataset``, such as ``"train[:10%]"``. Without it, all splits in a ``DatasetDict``.
+        sentence_file: For RST-DT, the sentences of each document, one a line after ``# newdoc id = NAME``.
+        ptb_dir: For RST-DT, a folder with the Penn Treebank's ``.mrg`` files, whose sentences the paper used.
+        cache_dir: Where the Arrow tables go, if not in the cache of ``datasets``.
+        verbose: Whether to print the description to standard error.
+
+    >>> list(lmgc_hf.load_corpus("GUM", verbose=False))
+    ['train', 'validation', 'test']
+    >>> len(lmgc_hf.load_corpus("GUM", split="train[:5]", verbose=False))
+    5
+    """
+    builder = CorpusBuilder(data_dir, sentence_file=sentence_file, ptb_dir=ptb_dir, cache_dir=cache_dir)
+    if verbose:
+        print(builder.info.description, file=sys.stderr)
+    builder.download_and_prepare()
+    return builder.as_dataset(split=split)

@@ -11,28 +11,23 @@ Candidates come best first. A segmentation has no ``relations``. ``words``, rang
 may be given for the sentence or for one candidate.
 """
 
-from __future__ import annotations
-
 import json
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from lmgc_hf.analyses import Candidate, Span
-from lmgc_hf.data.records import sentence_from_records
-from lmgc_hf.data.rows import span_records
+from lmgc_hf.core.analyses import Candidate, Span
+from lmgc_hf.core.records import span_records
+from lmgc_hf.documents.formats.json_files import json_lines_records
 from lmgc_hf.errors import FormatError
-from lmgc_hf.text_files import read_text, split_lines, write_atomically
-from lmgc_hf.words import split_words
+from lmgc_hf.files import StrPath, write_atomically
+from lmgc_hf.text.sentence_records import sentence_from_record, with_shared_words
 
 FORMAT_VERSION = 1
 
 
-def write_candidates(
-    path: str | os.PathLike[str], ids: Sequence[str], candidates: Sequence[Sequence[Candidate]]
-) -> None:
+def write_candidates(path: StrPath, ids: Sequence[str], candidates: Sequence[Sequence[Candidate]]) -> None:
     """Writes one line for each id. The file appears whole or not at all."""
     if len(ids) != len(candidates):
         raise ValueError(f"there are {len(ids)} ids but {len(candidates)} lists of candidates")
@@ -44,22 +39,18 @@ def write_candidates(
     )
 
 
-def read_candidates(path: str | os.PathLike[str]) -> dict[str, list[Candidate]]:
+def read_candidates(path: StrPath) -> dict[str, list[Candidate]]:
     """Each sentence's candidates by its id, in the order of the file."""
     sentences: dict[str, list[Candidate]] = {}
-    for number, line in enumerate(split_lines(read_text(path)), 1):
-        if not line.strip():
-            continue
-        try:
-            sentence_id, candidates = _read_sentence(json.loads(line))
-        except json.JSONDecodeError as error:
-            cause = f"not JSON ({error.msg} at column {error.colno}); each sentence must be one line"
-            raise FormatError(path, number, cause) from None
-        except ValueError as error:
-            raise FormatError(path, number, str(error)) from None
-        if sentence_id in sentences:
-            raise FormatError(path, number, f"the id {sentence_id!r} is used by an earlier line")
-        sentences[sentence_id] = candidates
+    with open(path, "rb") as file:
+        for number, record in json_lines_records(file, path):
+            try:
+                sentence_id, candidates = _read_sentence(record)
+            except ValueError as error:
+                raise FormatError(path, number, str(error)) from None
+            if sentence_id in sentences:
+                raise FormatError(path, number, f"the id {sentence_id!r} is used by an earlier line")
+            sentences[sentence_id] = candidates
     return sentences
 
 
@@ -107,28 +98,16 @@ def _read_sentence(record: Any) -> tuple[str, list[Candidate]]:
         except ValueError as error:
             raise ValueError(f"candidate {number}: {error}") from None
     if not any(entry.get("words") for entry in (record, *record["candidates"])):
-        candidates = _with_shared_words(candidates)
+        sentences = with_shared_words([each.sentence for each in candidates])
+        candidates = [replace(each, sentence=new) for each, new in zip(candidates, sentences, strict=True)]
     return str(record["id"]), candidates
-
-
-def _with_shared_words(candidates: list[Candidate]) -> list[Candidate]:
-    """One candidate may cut inside a word, as in ``it|'s``, and rerankers need the same words for all."""
-    offsets = [[start for start, _ in candidate.sentence.edu_spans] for candidate in candidates]
-    words = split_words(candidates[0].sentence.text, {start for starts in offsets for start in starts})
-    index_at = {start: index for index, (start, _) in enumerate(words)}
-    return [
-        replace(
-            each, sentence=replace(each.sentence, words=words, edu_starts=tuple(index_at[s] for s in starts))
-        )
-        for each, starts in zip(candidates, offsets, strict=True)
-    ]
 
 
 def _read_candidate(entry: Any, record: dict[str, Any]) -> Candidate:
     if not isinstance(entry, dict):
         raise ValueError(f"expected an object with 'edus' and 'base_score', not {entry!r}")
     words = entry.get("words") or record.get("words")
-    sentence = sentence_from_records(record.get("text"), entry.get("edus"), entry.get("relations"), words)
+    sentence = sentence_from_record({**entry, "text": record.get("text"), "words": words})
     reranked = entry.get("reranker_score") is not None
     return Candidate(
         sentence, _score(entry, "base_score"), _score(entry, "reranker_score") if reranked else None

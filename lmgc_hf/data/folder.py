@@ -1,19 +1,17 @@
 """Reads any folder of rs3, rs4 or dis files, so that people can train on their own annotations."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from lmgc_hf.data.archives import visible_files
+from lmgc_hf.core.trees import binarize
 from lmgc_hf.data.gum import is_gum
 from lmgc_hf.data.rows import Corpus, CorpusSentence
 from lmgc_hf.documents import Document
-from lmgc_hf.edu_groups import group_edus
 from lmgc_hf.errors import FormatError
-from lmgc_hf.sentences import split_sentences
-from lmgc_hf.trees import binarize
+from lmgc_hf.files import visible_files
+from lmgc_hf.text.edu_groups import group_edus
+from lmgc_hf.text.sentences import split_sentences
 
 _SUFFIXES = (".rs3", ".rs4", ".dis")
 _SPLIT_FOLDERS = {
@@ -25,6 +23,7 @@ _HELD_OUT_SHARE = 0.1
 
 
 def read_folder(folder: Path) -> Corpus:
+    """Its splits follow its subfolders, or else are drawn."""
     corpus = Corpus("Annotated folder")
     documents = _read_documents(folder, corpus.notes)
     splits = _assign_splits(folder, list(documents), corpus.notes)

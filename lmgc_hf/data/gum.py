@@ -1,29 +1,29 @@
 """Reads a checkout of the GUM corpus: sentences from ``dep/``, trees from ``rst/lisp_binary/``."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lmgc_hf.analyses import Span
+from lmgc_hf.core.analyses import Span
+from lmgc_hf.core.trees import Tree, binarize
 from lmgc_hf.data.rows import Corpus, CorpusSentence
+from lmgc_hf.documents.formats.conllu_rows import TokenRow, read_row
+from lmgc_hf.documents.formats.dis import parse_dis
 from lmgc_hf.errors import FormatError
-from lmgc_hf.formats.dis import parse_dis
-from lmgc_hf.text_files import read_text, split_lines
-from lmgc_hf.trees import Tree, binarize
+from lmgc_hf.files import read_text, split_lines
 
 _SPLIT_NAMES = {"train": "train", "dev": "validation", "test": "test"}
 _LETTER = re.compile(r"[^\W_]")
-_STARTS_EDU = re.compile(r"(?:^|\|)Discourse=")
 
 
 def is_gum(folder: Path) -> bool:
+    """Whether the folder has GUM's layout."""
     return (folder / "rst" / "lisp_binary").is_dir() or any((folder / "dep").glob("GUM_*.conllu"))
 
 
 def read_gum(folder: Path) -> Corpus:
+    """The documents that splits.md puts in train, dev and test."""
     for part in ("splits.md", "dep", "rst/lisp_binary"):
         if not (folder / part).exists():
             raise FormatError(folder / part, None, "missing; GUM needs splits.md, dep/ and rst/lisp_binary/")
@@ -76,11 +76,11 @@ def _read_splits(path: Path) -> dict[str, str]:
 
 @dataclass
 class _Block:
-    """The lines of one CoNLL-U sentence. A token is its line number and its ten columns."""
+    """The lines of one CoNLL-U sentence."""
 
     text: str = ""
     starts_paragraph: bool = False
-    tokens: list[tuple[int, list[str]]] = field(default_factory=list)
+    tokens: list[TokenRow] = field(default_factory=list)
 
 
 def _read_blocks(path: Path) -> Iterator[_Block]:
@@ -88,7 +88,7 @@ def _read_blocks(path: Path) -> Iterator[_Block]:
     for number, line in enumerate([*split_lines(read_text(path)), ""], 1):
         if not line.strip():
             if block.tokens and not block.text:
-                raise FormatError(path, block.tokens[0][0], "this sentence has no '# text =' line")
+                raise FormatError(path, block.tokens[0].line, "this sentence has no '# text =' line")
             if block.tokens:
                 yield block
                 block = _Block()
@@ -97,12 +97,8 @@ def _read_blocks(path: Path) -> Iterator[_Block]:
             if key.strip() == "text":
                 block.text = value.strip()
             block.starts_paragraph |= key.split()[:1] == ["newpar"]
-        else:
-            columns = line.rstrip().split("\t")
-            if len(columns) != 10:
-                raise FormatError(path, number, f"expected 10 columns between tabs, found {len(columns)}")
-            if "." not in columns[0]:  # 8.1 is an elided word, which the text lacks.
-                block.tokens.append((number, columns))
+        elif token := read_row(line, path, number):
+            block.tokens.append(token)
 
 
 def _align(block: _Block, path: Path) -> tuple[list[Span], list[int]]:
@@ -111,27 +107,26 @@ def _align(block: _Block, path: Path) -> tuple[list[Span], list[int]]:
     edu_starts: list[int] = []
     position = index = 0
     while index < len(block.tokens):
-        number, columns = block.tokens[index]
-        parts = [columns]
-        if multiword := re.fullmatch(r"(\d+)-(\d+)", columns[0]):
-            count = max(int(multiword[2]) - int(multiword[1]) + 1, 0)
-            parts = [part for _, part in block.tokens[index + 1 : index + 1 + count]]
-            index += count
-        index += 1
+        token = block.tokens[index]
+        count = 0 if token.last is None else max(token.last - token.position + 1, 0)
+        parts = block.tokens[index + 1 : index + 1 + count] or [token]
+        index += count + 1
         position = _skip_spaces(block.text, position)
-        if not columns[1].strip() or not block.text.startswith(columns[1], position):
+        if not block.text.startswith(token.form, position):
             found = block.text[position : position + 20]
-            raise FormatError(path, number, f"the token is {columns[1]!r}, but '# text' goes on {found!r}")
-        pieces = [(part[1], bool(_STARTS_EDU.search(part[9]))) for part in parts]
-        if "".join(form for form, _ in pieces) != columns[1]:  # Words that are not spelled as in the text.
-            pieces = [(columns[1], any(starts_edu for _, starts_edu in pieces))]
+            raise FormatError(
+                path, token.line, f"the token is {token.form!r}, but '# text' goes on {found!r}"
+            )
+        pieces = [(part.form, part.starts_edu) for part in parts]
+        if "".join(form for form, _ in pieces) != token.form:  # Words that are not spelled as in the text.
+            pieces = [(token.form, any(part.starts_edu for part in parts))]
         for form, starts_edu in pieces:
             if starts_edu:
                 edu_starts.append(position)
             words.append((position, position + len(form)))
             position += len(form)
     if rest := block.text[position:].strip():
-        raise FormatError(path, block.tokens[-1][0], f"the tokens end before {rest[:20]!r} in '# text'")
+        raise FormatError(path, block.tokens[-1].line, f"the tokens end before {rest[:20]!r} in '# text'")
     return words, edu_starts
 
 
@@ -148,8 +143,10 @@ def _sentences(blocks: list[_Block], path: Path, notes: list[str]) -> list[Corpu
         text, starts_paragraph = block.text, block.starts_paragraph
         if edu_starts[:1] != [0]:
             if not sentences:
-                raise FormatError(path, block.tokens[0][0], "the first token has no 'Discourse=' annotation")
-            notes.append(f"{path.name}:{block.tokens[0][0]}: joined two sentences that share an EDU.")
+                raise FormatError(
+                    path, block.tokens[0].line, "the first token has no 'Discourse=' annotation"
+                )
+            notes.append(f"{path.name}:{block.tokens[0].line}: joined two sentences that share an EDU.")
             previous = sentences.pop()
             shift = len(previous.text) + 1
             text, starts_paragraph = f"{previous.text} {text}", previous.starts_paragraph

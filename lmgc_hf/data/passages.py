@@ -1,13 +1,11 @@
 """Extra training rows from a document's tree: the relations that no sentence's own tree has."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, groupby, pairwise
 
-from lmgc_hf.analyses import Span
+from lmgc_hf.core.analyses import Span
+from lmgc_hf.core.trees import Tree, subtree
 from lmgc_hf.data.rows import Corpus, CorpusSentence, Row, document_rows
-from lmgc_hf.trees import Tree, subtree
 
 
 def passage_rows(corpus: Corpus, sentences: Sequence[Row]) -> list[Row]:

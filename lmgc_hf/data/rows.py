@@ -1,18 +1,18 @@
 """A corpus as rows, one a sentence: how readers make them, and how models and scorers use them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from lmgc_hf.analyses import Sentence, Span
-from lmgc_hf.trees import Relation, Tree, in_tree_order, subtree
-from lmgc_hf.words import segmented_sentence
+from lmgc_hf.core.analyses import Sentence, Span
+from lmgc_hf.core.records import span_records
+from lmgc_hf.core.trees import Relation, Tree, in_tree_order, subtree
+from lmgc_hf.text.words import segmented_sentence
 
 Row = Mapping[str, Any]
 SPLITS = ("train", "validation", "test")
-TASKS = ("a", "b", "c")
+# The paper's letters, and the names that mean the same.
+TASKS = {"a": "segmentation", "b": "gold_edus", "c": "predicted_edus"}
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,8 @@ def document_rows(
         }
 
 
-def span_records(spans: Iterable[Span]) -> list[dict[str, int]]:
-    return [{"start": start, "end": end} for start, end in spans]
-
-
 def relation_records(tree: Tree) -> list[dict[str, Any]]:
+    """A tree as a row holds it."""
     return [{key: value for key, value in relation.to_dict().items() if key != "score"} for relation in tree]
 
 
@@ -78,16 +75,20 @@ def row_to_sentence(row: Row) -> Sentence:
     return replace(sentence, tree=tuple(Relation.from_dict(record) for record in row["relations"]))
 
 
-def in_task(row: Row, task: str) -> bool:
-    if task not in TASKS:
-        raise ValueError(f"the task must be 'a', 'b' or 'c', not {task!r}")
-    return task == "a" or (row["is_subtree"] and (task == "c" or len(row["edus"]) > 1))
-
-
 def task_rows(dataset: Iterable[Row], task: str) -> list[Row]:
     """The rows of one split that a task of the paper uses.
 
-    Task ``a``, segmentation, has every sentence. Task ``c``, parsing from predicted EDUs, has those that
-    are a subtree of their document. Task ``b``, parsing from gold EDUs, has the subtrees of two or more EDUs.
+    ``segmentation``, or ``a``, has every sentence. ``predicted_edus``, or ``c``, has those that are a
+    subtree of their document. ``gold_edus``, or ``b``, has the subtrees of two or more EDUs.
     """
-    return [row for row in dataset if in_task(row, task)]
+    name = TASKS.get(task, task)
+    if name not in TASKS.values():
+        raise ValueError(
+            f"the task must be 'a', 'b' or 'c', or one of {', '.join(TASKS.values())}, not {task!r}"
+        )
+    fewest_edus = 2 if name == "gold_edus" else 1
+    return [
+        row
+        for row in dataset
+        if name == "segmentation" or (row["is_subtree"] and len(row["edus"]) >= fewest_edus)
+    ]

@@ -1,7 +1,5 @@
 """Reads the RST Discourse Treebank (LDC2002T07) as the LDC delivers it, as a folder or an archive."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,15 +7,15 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-from lmgc_hf.data.archives import read_files, visible_files
+from lmgc_hf.core.trees import Tree, binarize
+from lmgc_hf.data.archives import read_files
 from lmgc_hf.data.boundaries import first_edus, read_sentence_file, read_treebank_sentences
 from lmgc_hf.data.rows import Corpus, CorpusSentence
 from lmgc_hf.data.rstdt_inventory import FOOTNOTE_EDUS, TREEBANK_NAMES, VALIDATION_DOCUMENTS, relation_class
+from lmgc_hf.documents.formats.dis import parse_dis
 from lmgc_hf.errors import FormatError
-from lmgc_hf.formats.dis import parse_dis
-from lmgc_hf.sentences import split_sentences
-from lmgc_hf.text_files import decode_text, split_lines
-from lmgc_hf.trees import Tree, binarize
+from lmgc_hf.files import decode_text, split_lines, visible_files
+from lmgc_hf.text.sentences import split_sentences
 
 RST_DT = "RST-DT"
 _FILE_NAME = re.compile(r"(?P<document>wsj_\d{4}|file\d)(?:\.out)?(?P<suffix>\.dis|\.edus|)")
@@ -40,6 +38,7 @@ def is_rstdt_file(path: Path) -> bool:
 
 
 def is_rstdt(source: Path) -> bool:
+    """Whether this is an archive, or a folder in the LDC's layout."""
     if source.is_file():
         return True
     # A folder named "test" may just as well hold a user's own split of the same files.
@@ -47,6 +46,7 @@ def is_rstdt(source: Path) -> bool:
 
 
 def read_rstdt(source: Path, sentence_file: Path | None = None, ptb_dir: Path | None = None) -> Corpus:
+    """The arguments are those of ``load_corpus``."""
     documents = list(_read_documents(source))
     given = _given_sentences([document.name for document in documents], sentence_file, ptb_dir)
     corpus = Corpus(RST_DT)

@@ -1,10 +1,8 @@
 """Fixed facts about the RST Discourse Treebank: its relation classes, split and footnotes."""
 
-from __future__ import annotations
-
 import re
 
-from lmgc_hf.trees import SPAN
+from lmgc_hf.core.trees import SPAN
 
 # The 18 classes of Carlson and Marcu's (2001) manual, each with its members that have another name.
 _MEMBERS = {

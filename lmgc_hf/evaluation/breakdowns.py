@@ -1,20 +1,19 @@
 """Scores by genre and by relation, and which relations are taken for which."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from lmgc_hf.analyses import Sentence
+from lmgc_hf.core.analyses import Sentence
+from lmgc_hf.core.scoring import Counts, constituents, right_relations
 from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
 from lmgc_hf.evaluation.tasks import Task
-from lmgc_hf.scoring import Counts, constituents
 
 NO_NODE = "(no such node)"
 
 
 def by_genre(tasks: Mapping[str, Task]) -> dict[str, dict[str, Any]]:
+    """Each genre's scores in each task."""
     genres: dict[str, dict[str, Any]] = defaultdict(dict)
     for name, task in tasks.items():
         members = defaultdict(list)
@@ -55,20 +54,14 @@ def relation_outcomes(
 ) -> list[tuple[float, bool]]:
     """Each predicted relation's score, and whether gold joins the same two halves in the same way."""
 
-    def keys(sentence: Sentence) -> list[tuple[object, ...]]:
-        edges = [*(start for start, _ in sentence.edu_spans), len(sentence.text)]
-        return [
-            (edges[r.start], edges[r.split], edges[r.end], r.nuclearity, classes.get(r.label, r.label))
-            for r in sentence.tree or ()
-        ]
-
-    outcomes = []
-    for gold, predicted in zip(golds, predictions, strict=True):
-        right = set(keys(gold))
-        for relation, key in zip(predicted.tree or (), keys(predicted), strict=True):
-            if relation.score is not None:
-                outcomes.append((relation.score, key in right))
-    return outcomes
+    return [
+        (relation.score, is_right)
+        for gold, predicted in zip(golds, predictions, strict=True)
+        for relation, is_right in zip(
+            predicted.tree or (), right_relations(gold, predicted, classes), strict=True
+        )
+        if relation.score is not None
+    ]
 
 
 def _labels(sentences: Iterable[Sentence], classes: Mapping[str, str]) -> Counter[str]:

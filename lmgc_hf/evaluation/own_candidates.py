@@ -1,17 +1,15 @@
 """Reranks the candidates of another parser."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
-from lmgc_hf.analyses import Candidate
+from lmgc_hf.core.analyses import Candidate
+from lmgc_hf.core.mixing import Mixing
 from lmgc_hf.data.candidates import read_candidates, write_candidates
 from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
 from lmgc_hf.errors import FormatError
+from lmgc_hf.files import StrPath
+from lmgc_hf.models.reranking import rerank
 from lmgc_hf.models.rst import RSTModel
-from lmgc_hf.models.subword_states import int8
-from lmgc_hf.reranking import Mixing, rerank
-from lmgc_hf.text_files import StrPath
 
 
 class CandidateFile:
@@ -60,8 +58,7 @@ class CandidateFile:
         # Scores that an earlier run left in the file must not outlive it.
         groups = [[Candidate(each.sentence, each.base_score) for each in self.groups[key]] for key in ids]
         mixing = Mixing(**getattr(model.config, f"{kind}_mixing"))
-        with int8(model.config.quantize):
-            return dict(zip(ids, rerank(rerankers, groups, mixing), strict=True))
+        return dict(zip(ids, rerank(rerankers, groups, mixing, model.runtime()), strict=True))
 
     @staticmethod
     def write(path: StrPath, ranked: Mapping[str, Sequence[Candidate]]) -> None:

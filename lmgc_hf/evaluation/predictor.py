@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 from tqdm import tqdm
 
-from lmgc_hf.analyses import Analysis, Candidate, Sentence
+from lmgc_hf.core.analyses import Analysis, Candidate, Sentence
 from lmgc_hf.data.rows import Row
-from lmgc_hf.models.rst import Options, RSTModel
-from lmgc_hf.words import split_words
+from lmgc_hf.models.options import Options
+from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.text.words import split_words
 
 _SENTENCES_PER_STEP = 128
 

@@ -1,45 +1,36 @@
 """Scores for whole documents of running text, in which the pipeline must find the sentences too."""
 
-from __future__ import annotations
-
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
-from lmgc_hf.analyses import Sentence, Span
+from lmgc_hf.core.analyses import Sentence, Span
+from lmgc_hf.core.document import DocumentData, edus_at
+from lmgc_hf.core.records import build_forest
+from lmgc_hf.core.scoring import Counts, parseval_counts
+from lmgc_hf.core.trees import Relation, binarize
 from lmgc_hf.data.rows import Row
-from lmgc_hf.scoring import Counts, parseval_counts
-from lmgc_hf.trees import Relation
 
 
-@dataclass
-class GoldDocument:
-    """``unscored`` has the sentences that are not a subtree, and so have no gold nodes."""
-
-    text: str = ""
-    sentences: list[Span] = field(default_factory=list)
-    edus: list[Span] = field(default_factory=list)
-    relations: list[Relation] = field(default_factory=list)
-    unscored: list[Span] = field(default_factory=list)
-
-    def append(self, row: Row) -> None:
-        if self.text:
-            self.text += "\n\n" if row["starts_paragraph"] else " "
-        start = len(self.text)
-        self.text += row["text"]
-        self.sentences.append((start, len(self.text)))
-        self.relations += [Relation.from_dict(record).shifted(len(self.edus)) for record in row["relations"]]
-        self.edus += [(start + edu["start"], start + edu["end"]) for edu in row["edus"]]
-        if not row["is_subtree"]:
-            self.unscored.append(self.sentences[-1])
-
-
-def rebuild_documents(rows: Iterable[Row]) -> list[GoldDocument]:
-    documents: dict[str, GoldDocument] = defaultdict(GoldDocument)
+def rebuild_documents(rows: Iterable[Row]) -> list[DocumentData]:
+    """The rows of each document as running text, with the trees of its sentences."""
+    by_document = defaultdict(list)
     for row in rows:
-        documents[row["document"]].append(row)
-    return list(documents.values())
+        by_document[row["document"]].append(row)
+    return [_join(name, own) for name, own in by_document.items()]
+
+
+def _join(name: str, rows: Sequence[Row]) -> DocumentData:
+    text, sentences, relations = "", [], []
+    spans: list[Span] = []
+    for row in rows:
+        text += ("\n\n" if row["starts_paragraph"] else " ") if text else ""
+        sentences.append((len(text), len(text) + len(row["text"])))
+        relations += [Relation.from_dict(record).shifted(len(spans)) for record in row["relations"]]
+        spans += [(len(text) + edu["start"], len(text) + edu["end"]) for edu in row["edus"]]
+        text += row["text"]
+    edus, roots = edus_at(text, spans, sentences), build_forest(relations, len(spans))
+    return DocumentData(id=name, text=text, sentences=sentences, edus=edus, roots=roots)
 
 
 def score_documents(
@@ -54,19 +45,25 @@ def score_documents(
     return {metric: total.f1 for metric, total in totals.items()}
 
 
-def _count(gold: GoldDocument, result: Mapping[str, Any], classes: Mapping[str, str]) -> dict[str, Counts]:
+def _count(gold: DocumentData, result: Mapping[str, Any], classes: Mapping[str, str]) -> dict[str, Counts]:
+    gold_edus, gold_tree = (
+        [(edu.start, edu.end) for edu in gold.edus],
+        [r for root in gold.roots for r in binarize(root)],
+    )
+    # A sentence with several roots is not a subtree of its document, and so has no gold nodes.
+    roots = Counter(gold.edus[root.start].sentence for root in gold.roots)
+    unscored = [span for index, span in enumerate(gold.sentences) if roots[index] > 1]
     edus = [(edu["start"], edu["end"]) for edu in result["edus"]]
     relations = [
         relation
         for relation in map(Relation.from_dict, result["relations"])
         if not any(
-            start <= edus[relation.start][0] and edus[relation.end - 1][1] <= end
-            for start, end in gold.unscored
+            start <= edus[relation.start][0] and edus[relation.end - 1][1] <= end for start, end in unscored
         )
     ]
-    forests = _forest(gold.text, gold.edus, gold.relations), _forest(result["text"], edus, relations)
+    forests = _forest(gold.text, gold_edus, gold_tree), _forest(result["text"], edus, relations)
     sentence_starts, gold_starts, starts = (
-        {start for start, _ in each} for each in (gold.sentences, gold.edus, edus)
+        {start for start, _ in each} for each in (gold.sentences, gold_edus, edus)
     )
     return {
         "sentences": Counts.of(sentence_starts, {sentence["start"] for sentence in result["sentences"]}),

@@ -1,12 +1,10 @@
 """Picks among a base model's candidates that put a reranker's score in scale: the best, and a random one."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Mapping, Sequence
 
-from lmgc_hf.analyses import Sentence
-from lmgc_hf.scoring import parseval_counts, segmentation_counts
+from lmgc_hf.core.analyses import Sentence
+from lmgc_hf.core.scoring import parseval_counts, segmentation_counts
 
 
 def oracle_segmentation(gold: Sentence, candidates: Sequence[Sentence]) -> Sentence:

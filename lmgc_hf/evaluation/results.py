@@ -1,7 +1,5 @@
 """Every figure of an evaluation in one JSON-ready dict, from which all tables and pictures are made."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +11,7 @@ _TESTED_METRICS = ("segmentation", "span", "nuclearity", "relation", "relation_f
 
 
 def gather_results(systems: Mapping[str, System], plan: Plan) -> dict[str, Any]:
+    """The scores, breakdowns and p-values of these systems."""
     results = {}
     for name, system in systems.items():
         results[name] = {

@@ -1,13 +1,11 @@
 """Whether a gain is significant, and whether confidence scores mean what they say."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from lmgc_hf.scoring import Counts
+from lmgc_hf.core.scoring import Counts
 
 _RESAMPLED_CELLS = 2_000_000  # Bounds the memory of one block of samples.
 

@@ -1,7 +1,5 @@
 """The figures that a model card shows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

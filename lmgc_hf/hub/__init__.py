@@ -1,4 +1,3 @@
-"""Publishing: loading code, model cards and uploads.
+"""Publishing: model cards and uploads."""
 
-The models import these modules, so none of them may import a model, or transformers, whose hook would.
-"""
+import transformers  # noqa: F401  (First, so that its hook never meets a half-imported module.)

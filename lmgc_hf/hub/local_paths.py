@@ -1,7 +1,5 @@
 """Keeping the paths of the machine that trained a model out of what is published."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import PureWindowsPath
@@ -12,6 +10,7 @@ _REPO_KEYS = ("backbone", "repo", "teacher")
 
 
 def is_repo_id(name: str) -> bool:
+    """Whether the name is OWNER/NAME, and no path here."""
     return re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII) is not None and not os.path.exists(name)
 
 

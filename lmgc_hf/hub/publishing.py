@@ -3,8 +3,6 @@
 Nothing is copied from a run's folder, so its corpus text, candidates and pickles cannot come along.
 """
 
-from __future__ import annotations
-
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -15,11 +13,13 @@ import torch
 from huggingface_hub import CommitInfo
 from huggingface_hub.utils import validate_repo_id
 
-from lmgc_hf.hub.card import repo_card
-from lmgc_hf.hub.history import RECORD_KEYS, SCORED_SPLITS
-from lmgc_hf.hub.json_files import CARD_FILE, CONFIG_FILE, REPORT_FILE, Json, read_json, write_json
+from lmgc_hf.checkpoints.history import RECORD_KEYS, SCORED_SPLITS
+from lmgc_hf.checkpoints.layout import CARD_FILE, CONFIG_FILE, REPORT_FILE, Json, read_json, write_json
+from lmgc_hf.checkpoints.remote_code import add_loading_code
+from lmgc_hf.checkpoints.saving import save
+from lmgc_hf.files import write_atomically
+from lmgc_hf.hub.cards.render import LICENSE_FILE, license_text, repo_card
 from lmgc_hf.hub.local_paths import without_paths
-from lmgc_hf.hub.remote_code import add_loading_code
 from lmgc_hf.hub.upload import Repo
 
 
@@ -33,6 +33,7 @@ def publish(
     fine_tuning: Json | None = None,
     **save_options: Any,
 ) -> CommitInfo:
+    """Upload a whole parser or one part, in one commit. ``fine_tuning`` is as in ``repo_card``."""
     with tempfile.TemporaryDirectory(prefix="lmgc-publish-") as name:
         folder = Path(name)
         _save_whole(model, folder, **save_options)
@@ -53,6 +54,7 @@ def write_repo(model: Any, folder: Path, repo_id: str, revision: str | None = No
 
 
 def check_dry_run(folder: Path, repo_id: str) -> None:
+    """Refuse a bad name or a folder in use, before any model is loaded."""
     validate_repo_id(repo_id)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ValueError(f"{folder} must be a new or empty folder, since it is to hold only what is uploaded")
@@ -61,16 +63,16 @@ def check_dry_run(folder: Path, repo_id: str) -> None:
 def render_card(model: Any, repo_id: str, revision: str | None = None, **details: Any) -> str:
     """The card that ``publish`` would upload."""
     with tempfile.TemporaryDirectory(prefix="lmgc-card-") as name:
-        model.save_pretrained(name)
+        save(model, name)
         _write_card(model, Path(name), repo_id, revision, **details)
         return Path(name, CARD_FILE).read_text(encoding="utf-8")
 
 
 def _save_whole(model: Any, folder: Path, **save_options: Any) -> None:
-    for part in model.modules():
-        if getattr(part, "needs_tokenizer", False) and part.tokenizer is None:
+    for part in model.parts().values():
+        if part.needs_tokenizer and part.tokenizer is None:
             raise ValueError(f"this {type(part).__name__} has no tokenizer; assign one to its .tokenizer")
-    model.save_pretrained(folder, **save_options)
+    save(model, folder, **save_options)
     add_loading_code(folder, model.config_class)
     for path in folder.rglob(CONFIG_FILE):
         if (config := read_json(path)).get("pretrained"):
@@ -94,4 +96,5 @@ def _write_card(
 ) -> None:
     tags = [*([tags] if isinstance(tags, str) else tags), *(model.model_tags or ())]
     card = repo_card(folder, repo_id, revision, tags, fine_tuning)
-    (folder / CARD_FILE).write_text(card, encoding="utf-8", newline="\n")
+    write_atomically(folder / CARD_FILE, card)
+    write_atomically(folder / LICENSE_FILE, license_text(folder, fine_tuning))

@@ -1,8 +1,7 @@
 """Talking to the Hub: one repo, one commit, and errors that say what to do."""
 
-from __future__ import annotations
-
 import re
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,10 +9,11 @@ from pathlib import Path
 from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 from huggingface_hub.utils import validate_repo_id
 
-# What an earlier model can have left that would be loaded with the new one, or mistaken for part of it.
+from lmgc_hf.checkpoints.layout import CONFIG_FILE, listed_parts
+
+# What an earlier model can have left, besides its parts' folders, that would be loaded with the new one.
 _MODEL_FILES = re.compile(
-    r"(segmenter|parser|(segmentation|tree)_reranker(_\d+)?)/.+"
-    r"|(model(-\d+-of-\d+)?|adapters|adapter_model)\.safetensors(\.index\.json)?"
+    r"(model(-\d+-of-\d+)?|adapters|adapter_model)\.safetensors(\.index\.json)?"
     r"|(training|tokenizer|vocab|added_tokens|special_tokens_map|(tokenizer|adapter|generation)_config)\.json"
     r"|(vocab|merges)\.txt"
 )
@@ -69,12 +69,13 @@ class Repo:
         files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
         with self._explained("upload to"):
             present = self._api.list_repo_files(self.id, revision=self.revision)
-            stale = [name for name in present if name not in files and _MODEL_FILES.fullmatch(name)]
+            folders = self._part_folders() if CONFIG_FILE in present else ()
+            earlier = [name for name in present if name.startswith(folders) or _MODEL_FILES.fullmatch(name)]
             # upload_folder may split its work into several commits, and then a failure leaves half a model.
             return self._api.create_commit(
                 self.id,
                 [
-                    *(CommitOperationDelete(name) for name in stale),
+                    *(CommitOperationDelete(name) for name in earlier if name not in files),
                     *(CommitOperationAdd(name, path) for name, path in sorted(files.items())),
                 ],
                 commit_message=message,
@@ -82,6 +83,11 @@ class Repo:
                 revision=self.revision,
                 create_pr=self.create_pr,
             )
+
+    def _part_folders(self) -> tuple[str, ...]:
+        with tempfile.TemporaryDirectory() as folder:
+            self._api.hf_hub_download(self.id, CONFIG_FILE, revision=self.revision, local_dir=folder)
+            return tuple(f"{name}/" for name in listed_parts(Path(folder)))
 
     @contextmanager
     def _explained(self, action: str) -> Iterator[None]:

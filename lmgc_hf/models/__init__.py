@@ -1,5 +1,3 @@
-"""The segmenters, parsers and rerankers, and the chain that joins them."""
+"""The parts of a parser, and ``RSTModel``, which chains them. ``roles`` lists the parts."""
 
-# Importing transformers fires the hook that registers these models, which imports them all.
-# That has to happen here, before any of them is half imported.
-import transformers  # noqa: F401
+import transformers  # noqa: F401  (First, so that its hook never meets a half-imported module.)

@@ -1,13 +1,12 @@
 """Configs of the whole parser and of its parts. Their ``model_type`` strings are permanent."""
 
-from __future__ import annotations
-
+import json
 from dataclasses import field
 from typing import Any
 
 from transformers import AutoConfig, GPT2Config, MPNetConfig, PreTrainedConfig
 
-from lmgc_hf.models.versioning import VersionedConfig
+from lmgc_hf.checkpoints.versioning import VersionedConfig
 
 
 class RSTConfig(VersionedConfig, PreTrainedConfig):
@@ -16,7 +15,7 @@ class RSTConfig(VersionedConfig, PreTrainedConfig):
     Attributes:
         parts: For each role, its subfolders. A role with several rerankers is an ensemble.
         num_candidates: The paper's k at prediction.
-        segmentation_mixing, tree_mixing: The fields of ``reranking.Mixing``. Empty means the paper's rule.
+        segmentation_mixing, tree_mixing: The fields of ``Mixing``. Empty means the paper's rule.
         calibration: For ``fine`` and ``coarse`` labels, the weights that ``confidence`` turns into scores.
         quantize: Whether a CPU computes in int8, and a GPU in fp16, unless the caller says otherwise.
     """
@@ -29,6 +28,12 @@ class RSTConfig(VersionedConfig, PreTrainedConfig):
     tree_mixing: dict[str, Any] = field(default_factory=dict)
     calibration: dict[str, list[float]] = field(default_factory=dict)
     quantize: bool = False
+
+    def to_json_string(self, use_diff: bool = True) -> str:
+        """With ``parts`` in the order in which they run, which cards follow. The stock method sorts them."""
+        return (
+            json.dumps(json.loads(super().to_json_string(use_diff)) | {"parts": self.parts}, indent=2) + "\n"
+        )
 
 
 class WordEncoderConfig(VersionedConfig, PreTrainedConfig):
@@ -52,6 +57,8 @@ class WordEncoderConfig(VersionedConfig, PreTrainedConfig):
 
 
 class CRFSegmenterConfig(WordEncoderConfig):
+    """The neural segmenter."""
+
     model_type = "lmgc-crf-segmenter"
 
 

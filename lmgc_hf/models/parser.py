@@ -1,7 +1,5 @@
 """The neural base parser: a CRF over labelled binary trees, decoded by k-best CKY."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,18 +8,19 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from lmgc_hf.analyses import Candidate, Sentence
-from lmgc_hf.batching import DEFAULT_LIMITS, BatchLimits
-from lmgc_hf.cky import all_splits, k_best_trees, log_partition
+from lmgc_hf.core.analyses import Candidate, Sentence
+from lmgc_hf.core.trees import Relation, Tree, in_tree_order
+from lmgc_hf.decoding.cky import all_splits, k_best_trees, log_partition
 from lmgc_hf.models.configuration import ChartParserConfig
+from lmgc_hf.models.part import RelationInventory
 from lmgc_hf.models.word_encoder import WordEncoderPart
-from lmgc_hf.trees import Relation, Tree, in_tree_order
+from lmgc_hf.runtime.encoders import DEFAULT_RUNTIME, Runtime
 
 _WIDTHS = 4  # Spans of this many EDUs or more share one width embedding.
 _SPLITS_PER_BATCH = 20_000
 
 
-class ChartParser(WordEncoderPart):
+class ChartParser(RelationInventory, WordEncoderPart):
     """Scores each split and label from the first word, last word and mean of its two halves."""
 
     config_class = ChartParserConfig
@@ -45,8 +44,9 @@ class ChartParser(WordEncoderPart):
         self.post_init()
 
     @property
-    def labels(self) -> list[str]:
-        return sorted({label for _, label in self.config.relations})
+    def shares_encoder(self) -> bool:
+        """Whether it reads the segmenter's word vectors, having no transformer of its own."""
+        return self.encoder is None
 
     def forward(
         self, sentences: Sequence[Sentence], states: Sequence[Tensor] | None = None
@@ -80,11 +80,11 @@ class ChartParser(WordEncoderPart):
         self,
         sentences: Sequence[Sentence],
         k: int,
-        limits: BatchLimits = DEFAULT_LIMITS,
+        runtime: Runtime = DEFAULT_RUNTIME,
         states: Sequence[Tensor] | None = None,
     ) -> list[list[Candidate]]:
         """The ``k`` most probable trees over each sentence's EDUs, best first."""
-        states = self.encode(sentences, limits) if states is None else states
+        states = self.encode(sentences, runtime) if states is None else states
         edges = [sentence.edu_edges for sentence in sentences]
         fitting = [index for index, row in enumerate(edges) if len(row) - 1 <= self.config.max_chart_edus]
         decoded = self._decode([states[index] for index in fitting], [edges[index] for index in fitting], k)

@@ -1,21 +1,14 @@
-"""How a segmenter, parser or reranker is saved and loaded: with its tokenizer, whole or not at all."""
+"""The base of every part, which is loaded with its tokenizer, whole or not at all."""
 
-from __future__ import annotations
-
-import os
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME
 
-from lmgc_hf.encoding import WordTokenizer
-from lmgc_hf.errors import CheckpointError
-from lmgc_hf.hub.origins import Origin
-from lmgc_hf.models.adapters import ADAPTER_FILE, merge_adapters
-from lmgc_hf.models.backbones import (
+from lmgc_hf.checkpoints.adapters import ADAPTER_FILE, merge_adapters
+from lmgc_hf.checkpoints.backbones import (
     HUB_ARGUMENTS,
     backbone_folder,
     checkpoint_folder,
@@ -23,8 +16,14 @@ from lmgc_hf.models.backbones import (
     load_tokenizer,
     quiet_transformers,
     refuse_missing_weights,
+    stored_config,
 )
+from lmgc_hf.checkpoints.origins import Origin
+from lmgc_hf.errors import CheckpointError
+from lmgc_hf.files import StrPath
 from lmgc_hf.models.checkpoint import Checkpoint
+from lmgc_hf.runtime.encoders import Encoder, Runtime, StockEncoder, low_precision_encoder
+from lmgc_hf.runtime.tokens import WordTokenizer
 
 
 class Part(Checkpoint):
@@ -33,36 +32,55 @@ class Part(Checkpoint):
     backbone_prefix: ClassVar[str] = ""  # Where the pretrained transformer sits among the weights.
     foreign_model_types: ClassVar[tuple[str, ...]] = ()  # Stock checkpoints that this class also opens.
     tokenizer: Any = None
+    origin: Origin | None = None
     _word_tokenizer: WordTokenizer | None = None
+    _low_precision: Encoder | None = None
 
     @property
     def needs_tokenizer(self) -> bool:
+        """Whether it reads subwords itself."""
         return True
 
     @property
     def word_tokenizer(self) -> WordTokenizer:
+        """``tokenizer``, applied word by word."""
         if self.tokenizer is None:
             raise ValueError(f"this {type(self).__name__} has no tokenizer; assign one to its .tokenizer")
         if self._word_tokenizer is None or self._word_tokenizer.tokenizer is not self.tokenizer:
             self._word_tokenizer = WordTokenizer(self.tokenizer)
         return self._word_tokenizer
 
+    def subword_encoder(self, runtime: Runtime) -> Encoder:
+        """This part's transformer, in the precision that ``runtime`` asks for."""
+        backbone = self.get_submodule(self.backbone_prefix.removesuffix("."))
+        if not runtime.quantize:
+            return StockEncoder(backbone)
+        self._low_precision = low_precision_encoder(backbone, self._low_precision)
+        return self._low_precision
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Caches stay behind, so that using a part does not change the hash that `Dataset.map` takes of it.
+        if self.tokenizer is not None:
+            self.word_tokenizer.encode_texts([""])  # A tokenizer keeps the settings of its last call.
+        caches = ("_word_tokenizer", "_low_precision")
+        return {name: value for name, value in super().__getstate__().items() if name not in caches}
+
     @classmethod
     def backbone_layers(cls, config: Any) -> int:
+        """How many layers of the pretrained transformer are kept."""
         return config.encoder["num_hidden_layers"]
 
     @classmethod
     def check_loaded(cls, folder: Path, missing: list[str], foreign: bool) -> None:
+        """Refuse a checkpoint with ``missing`` weights. A ``foreign`` one is a stock transformer's."""
         refuse_missing_weights(folder, missing)
 
     @classmethod
-    def from_pretrained(cls, name: str | os.PathLike[str], **kwargs: Any) -> Self:
+    def from_pretrained(cls, name: StrPath, **kwargs: Any) -> Self:
         """Load a folder or Hub repo. Adapters are merged into their backbone, giving an ordinary model."""
         hub_arguments = {key: kwargs.pop(key) for key in HUB_ARGUMENTS if key in kwargs}
         folder = checkpoint_folder(name, kwargs.pop("subfolder", None) or "", **hub_arguments)
-        if not (folder / "config.json").is_file():
-            raise CheckpointError(f"{folder} is not a checkpoint: it has no config.json")
-        stored, _ = cls.config_class.get_config_dict(folder)
+        stored = stored_config(folder)
         model_type = stored.pop("model_type", None)
         if model_type not in (cls.config_class.model_type, *cls.foreign_model_types):
             inside = [path for paths in stored.get("parts", {}).values() for path in paths]
@@ -72,6 +90,7 @@ class Part(Checkpoint):
         if config is None:
             config, kwargs = cls.config_class.from_dict(stored, return_unused_kwargs=True, **kwargs)
         wants_report = kwargs.pop("output_loading_info", False)
+        kwargs.setdefault("disable_mmap", True)  # Windows cannot replace a file while it is mapped.
         kwargs.update(config=config, use_safetensors=True, output_loading_info=True)
 
         tokenizer_folder = folder
@@ -90,7 +109,7 @@ class Part(Checkpoint):
         if model.needs_tokenizer and (tokenizer_folder / "tokenizer.json").exists():
             model.tokenizer = load_tokenizer(tokenizer_folder)
         if not foreign:
-            model._origin = Origin(folder, hub_arguments.get("cache_dir"))
+            model.origin = Origin(folder, model)
         return (model, report) if wants_report else model  # type: ignore[return-value]
 
     @classmethod
@@ -102,13 +121,18 @@ class Part(Checkpoint):
         )
         return merge_adapters(pretrained, load_file(folder / ADAPTER_FILE), config.lora_scaling)
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
-        index, is_main = Path(save_directory, SAFE_WEIGHTS_INDEX_NAME), kwargs.get("is_main_process", True)
-        if is_main:
-            index.unlink(missing_ok=True)
-        with quiet_transformers():
-            super().save_pretrained(save_directory, **kwargs)
-            if self.tokenizer is not None and is_main:
-                self.tokenizer.save_pretrained(save_directory)
-        if is_main and index.exists():  # An earlier single file would be loaded in place of these shards.
-            index.with_name(SAFE_WEIGHTS_NAME).unlink(missing_ok=True)
+
+class RelationInventory:
+    """For a part whose config lists the ``relations`` that it can produce."""
+
+    config: Any
+
+    @property
+    def relations(self) -> list[list[str]]:
+        """The pairs of nuclearity and label."""
+        return self.config.relations
+
+    @property
+    def labels(self) -> list[str]:
+        """The distinct labels, sorted."""
+        return sorted({label for _, label in self.relations})

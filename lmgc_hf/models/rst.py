@@ -1,60 +1,45 @@
 """The whole chain of the paper's Figure 2: propose segmentations, rerank, propose trees, rerank."""
 
-from __future__ import annotations
-
-import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import Any, Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from lmgc_hf.analyses import Analysis, Candidate, Sentence
-from lmgc_hf.batching import DEFAULT_LIMITS, BatchLimits
-from lmgc_hf.confidence import relation_evidence, with_scores
-from lmgc_hf.errors import CheckpointError
-from lmgc_hf.labels import coarse_labels
+from lmgc_hf.checkpoints.backbones import HUB_ARGUMENTS, checkpoint_folder, stored_config
+from lmgc_hf.core.analyses import Analysis, Candidate, Sentence
+from lmgc_hf.core.document import DocumentData
+from lmgc_hf.core.labels import coarse_labels
+from lmgc_hf.core.mixing import Mixing
+from lmgc_hf.files import StrPath
 from lmgc_hf.limits import MAX_SENTENCE_EDUS
-from lmgc_hf.models.backbones import HUB_ARGUMENTS, checkpoint_folder
-from lmgc_hf.models.catalog import load_part
 from lmgc_hf.models.checkpoint import Checkpoint
+from lmgc_hf.models.confidence import relation_evidence, with_scores
 from lmgc_hf.models.configuration import RSTConfig
+from lmgc_hf.models.documents import sentences_of, with_analyses
+from lmgc_hf.models.options import Options
 from lmgc_hf.models.part import Part
-from lmgc_hf.models.subword_states import int8
-from lmgc_hf.reranking import Mixing, rerank
+from lmgc_hf.models.protocols import Parser, Proposer, Reranker, Segmenter
+from lmgc_hf.models.reranking import rerank
+from lmgc_hf.models.roles import ROLES, load_parts
+from lmgc_hf.runtime.encoders import DEFAULT_RUNTIME, Runtime
 
 # Sentences go through the chain in groups of about this many words, which bounds the memory.
 _WORDS_PER_GROUP = 20_000
 
 
-@dataclass(frozen=True)
-class Options:
-    """The pipeline's options; None stands for the checkpoint's own setting."""
-
-    parse: bool = True
-    rerank: bool = True
-    labels: str = "fine"
-    num_candidates: int | None = None
-    top_k: int = 1
-    quantize: bool | None = None
-    batch_size: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.labels not in ("fine", "coarse"):
-            raise ValueError(f"labels must be 'fine' or 'coarse', not {self.labels!r}")
-        for name in ("num_candidates", "top_k", "batch_size"):
-            value = getattr(self, name)
-            if (value is not None or name == "top_k") and (type(value) is not int or value < 1):
-                raise ValueError(f"{name} must be a whole number from 1 up, not {value!r}")
-        for name in ("parse", "rerank", "quantize"):
-            if getattr(self, name) not in (True, False, None):
-                raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}")
-
-
 class RSTModel(Checkpoint):
-    """A segmenter, a parser, and any number of rerankers for each. It is saved with a subfolder a part."""
+    """A whole parser: a segmenter, a parser, and any number of rerankers for each.
+
+    Each role of ``models.roles`` is an attribute, which can be assigned.
+
+    >>> model = lmgc_hf.RSTModel.from_pretrained("out")
+    >>> list(model.parts())
+    ['segmenter', 'segmentation_reranker', 'parser', 'tree_reranker']
+    >>> model.tree_rerankers = []
+    """
 
     config_class = RSTConfig
     _supports_sdpa = True
@@ -62,76 +47,87 @@ class RSTModel(Checkpoint):
     def __init__(
         self,
         config: RSTConfig,
-        segmenter: Part,
-        parser: Part,
-        segmentation_rerankers: Sequence[Part] = (),
-        tree_rerankers: Sequence[Part] = (),
+        segmenter: Segmenter,
+        parser: Parser,
+        segmentation_rerankers: Sequence[Reranker] = (),
+        tree_rerankers: Sequence[Reranker] = (),
+        **others: Any,
     ) -> None:
         # post_init() is left out on purpose: it would initialise parts that are already trained.
         super().__init__(config)
-        self.segmenter, self.parser = segmenter, parser
-        self.segmentation_rerankers = nn.ModuleList(segmentation_rerankers)
-        self.tree_rerankers = nn.ModuleList(tree_rerankers)
+        given = others | {"segmenter": segmenter, "segmentation_rerankers": segmentation_rerankers}
+        given |= {"parser": parser, "tree_rerankers": tree_rerankers}
+        for name in given.keys() - ROLES.keys():
+            raise TypeError(f"there is no role {name!r}; there are {', '.join(ROLES)}")
+        for name, role in ROLES.items():
+            setattr(self, name, given.get(name, () if role.many else None))
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in ("segmentation_rerankers", "tree_rerankers"):
-            value = nn.ModuleList([value] if isinstance(value, Part) else value)
-            for reranker in value:
-                if (reranker.config.scheme == "e") != (name == "segmentation_rerankers"):
-                    raise ValueError(
-                        f"a reranker of scheme {reranker.config.scheme!r} cannot be among the {name}"
-                    )
-        super().__setattr__(name, value)
+        super().__setattr__(name, ROLES[name].holder(value) if name in ROLES else value)
+
+    def parts(self) -> dict[str, Any]:
+        """Each part by its subfolder, in the order in which they run."""
+        folders = self.folders_by_role()
+        return {
+            path: part
+            for name in folders
+            for path, part in zip(folders[name], self._members(name), strict=True)
+        }
+
+    def folders_by_role(self) -> dict[str, list[str]]:
+        """The subfolders of each role's parts."""
+        return {name: role.folders(len(self._members(name))) for name, role in ROLES.items()}
+
+    def _members(self, name: str) -> list[Part]:
+        held = getattr(self, name)
+        return [] if held is None else list(held) if ROLES[name].many else [held]
 
     @classmethod
-    def from_pretrained(cls, name: str | os.PathLike[str], **kwargs: Any) -> Self:
+    def from_pretrained(cls, name: StrPath, **kwargs: Any) -> Self:
+        """Load a folder or a Hub repo, in fp32 unless ``dtype`` says otherwise."""
         hub_arguments = {key: kwargs.pop(key) for key in HUB_ARGUMENTS if key in kwargs}
         folder = checkpoint_folder(name, kwargs.get("subfolder") or "", **hub_arguments)
-        if kwargs.get("config") is None and not (folder / "config.json").is_file():
-            raise CheckpointError(f"{folder} is not a checkpoint: it has no config.json")
-        config = kwargs.get("config") or RSTConfig.from_pretrained(folder)
-        hub_arguments.pop("revision", None)
-        dtype = kwargs.get("dtype")
-        dtype = torch.float32 if dtype in (None, "auto") else dtype
-
-        def load(role: str) -> list[Part]:
-            return [
-                load_part(folder / path, dtype=dtype, **hub_arguments) for path in config.parts.get(role, [])
-            ]
-
-        for role in ("segmenter", "parser"):
-            if len(config.parts.get(role, [])) != 1:
-                raise CheckpointError(
-                    f"the checkpoint lacks a part: {folder / 'config.json'} must name one {role}"
-                )
-        config.name_or_path = name
-        [segmenter], [parser] = load("segmenter"), load("parser")
-        model = cls(config, segmenter, parser, load("segmentation_rerankers"), load("tree_rerankers"))
-        device = kwargs.get("device_map")
-        if isinstance(device, dict):
+        if isinstance(device := kwargs.get("device_map"), dict):
             raise ValueError("the parts run on one device; pass device= instead of a device map")
+        config = kwargs.get("config") or RSTConfig.from_dict(stored_config(folder))
+        config.name_or_path = name
+        hub_arguments.pop("revision", None)
+        dtype = torch.float32 if kwargs.get("dtype") in (None, "auto") else kwargs["dtype"]
+        model = cls(config, **load_parts(folder, config.parts, dtype=dtype, **hub_arguments))
         return (model if device in (None, "auto") else model.to(device)).eval()
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
-        roles: dict[str, list[Any]] = {
-            "segmenter": [self.segmenter],
-            "parser": [self.parser],
-            "segmentation_rerankers": list(self.segmentation_rerankers),
-            "tree_rerankers": list(self.tree_rerankers),
-        }
-        kwargs.pop("state_dict", None)
-        self.config.parts = {role: part_folders(role, len(parts)) for role, parts in roles.items()}
-        for role, parts in roles.items():
-            for path, part in zip(self.config.parts[role], parts, strict=True):
-                part.save_pretrained(Path(save_directory, path), **kwargs)
-        self.config.architectures = [type(self).__name__]
-        self.config.save_pretrained(save_directory)
+    def runtime(self, options: Options | None = None) -> Runtime:
+        """The batches and precision for these options, or else for the checkpoint's own settings."""
+        options = options or Options()
+        quantize = self.config.quantize if options.quantize is None else options.quantize
+        return Runtime.on(self.device, quantize, options.batch_size)
+
+    def predict(
+        self, documents: Sequence[DocumentData], options: Options | None = None
+    ) -> list[DocumentData]:
+        """The documents with EDUs and trees. Each must have its sentences, and keeps any EDUs that it has."""
+        options = options or Options()
+        if any(module.training for module in self.modules()):
+            self.eval()  # After fine-tuning, dropout would make results random.
+        if not (options.rerank and (self.segmentation_rerankers or self.tree_rerankers)):
+            # No result shows the other segmentations, and trees keep their rivals for `score` anyway.
+            options = replace(options, num_candidates=options.num_candidates or 1)
+        analyses = iter(
+            self.analyze([each for document in documents for each in sentences_of(document)], options)
+        )
+        return [
+            with_analyses(document, list(islice(analyses, len(document.sentences))), options.top_k)
+            for document in documents
+        ]
 
     def forward(self, sentences: Sequence[Sentence]) -> dict[str, Any]:
         """The base models' summed negative log-likelihood as ``loss``, and the word vectors as ``states``."""
         states = self.segmenter.encode(sentences)
-        parser_loss = self.parser(sentences, states if self.shares_encoder else None)["loss"]
-        return {"loss": self.segmenter(sentences, states)["loss"] + parser_loss, "states": states}
+        parser_loss = self.parser(sentences, states if self.parser.shares_encoder else None)["loss"]
+        return {
+            "loss": self.segmenter(sentences, states)["loss"] + parser_loss,
+            "states": states,
+        }
 
     @torch.no_grad()
     def analyze(
@@ -150,49 +146,42 @@ class RSTModel(Checkpoint):
             group.append(sentence)
             words += len(sentence.words)
             if words >= _WORDS_PER_GROUP or count == len(sentences):
-                with int8(self.config.quantize if options.quantize is None else options.quantize):
-                    analyses += self._analyze_group(group, options, states[len(analyses) : count])
+                analyses += self._analyze_group(group, options, states[len(analyses) : count])
                 group, words = [], 0
         return analyses
-
-    @property
-    def shares_encoder(self) -> bool:
-        return getattr(self.parser.config, "encoder", False) is None
 
     def proposer(
         self,
         sentences: Sequence[Sentence],
-        limits: BatchLimits = DEFAULT_LIMITS,
+        runtime: Runtime = DEFAULT_RUNTIME,
         known: Sequence[Tensor] = (),
-    ) -> Callable[[Part, Sequence[int], int], list[list[Candidate]]]:
+    ) -> Callable[[Proposer, Sequence[int], int], list[list[Candidate]]]:
         """``propose(part, indices, k)`` over ``sentences``, with a shared encoder reading each only once."""
         states = dict(enumerate(known))
 
-        def propose(part: Part, indices: Sequence[int], k: int) -> list[list[Candidate]]:
+        def propose(part: Proposer, indices: Sequence[int], k: int) -> list[list[Candidate]]:
             chosen = [sentences[index] for index in indices]
-            if not self.shares_encoder:
-                return part.propose(chosen, k, limits)
+            if not self.parser.shares_encoder:
+                return part.propose(chosen, k, runtime)
             unread = [index for index in indices if index not in states]
             states.update(
-                zip(unread, self.segmenter.encode([sentences[i] for i in unread], limits), strict=True)
+                zip(unread, self.segmenter.encode([sentences[i] for i in unread], runtime), strict=True)
             )
-            return part.propose(chosen, k, limits, [states[index] for index in indices])
+            return part.propose(chosen, k, runtime, [states[index] for index in indices])
 
         return propose
 
     def _analyze_group(
         self, sentences: list[Sentence], options: Options, states: Sequence[Tensor]
     ) -> list[Analysis]:
-        limits = replace(
-            DEFAULT_LIMITS if self.device.type == "cpu" else BatchLimits(16384), rows=options.batch_size
-        )
+        runtime = self.runtime(options)
         k = options.num_candidates or self.config.num_candidates
-        propose = self.proposer(sentences, limits, states)
+        propose = self.proposer(sentences, runtime, states)
         analyses = [Analysis(sentence) for sentence in sentences]
         pending = [index for index, sentence in enumerate(sentences) if sentence.edu_starts is None]
         rerankers: list[Any] = list(self.segmentation_rerankers) if options.rerank else []
         mixing = Mixing(**self.config.segmentation_mixing)
-        ranked = rerank(rerankers, propose(self.segmenter, pending, k), mixing, limits)
+        ranked = rerank(rerankers, propose(self.segmenter, pending, k), mixing, runtime)
         for index, candidates in zip(pending, ranked, strict=True):
             sentences[index] = candidates[0].sentence
             analyses[index] = Analysis(sentences[index], candidates)
@@ -206,7 +195,7 @@ class RSTModel(Checkpoint):
         proposed = propose(self.parser, pending, max(pool, options.top_k))
         rerankers = list(self.tree_rerankers) if options.rerank else []
         ranked = rerank(
-            rerankers, [trees[:k] for trees in proposed], Mixing(**self.config.tree_mixing), limits
+            rerankers, [trees[:k] for trees in proposed], Mixing(**self.config.tree_mixing), runtime
         )
         trees_of = {
             index: best + rest[k:] for index, best, rest in zip(pending, ranked, proposed, strict=True)
@@ -222,18 +211,13 @@ class RSTModel(Checkpoint):
         """Give the labels that were asked for, and score the relations of the trees that will be shown."""
         if options.labels == "coarse":
             classes = coarse_labels(self.parser.labels)
-            trees = [replace(tree, sentence=relabelled(tree.sentence, classes)) for tree in trees]
+            trees = [replace(tree, sentence=tree.sentence.relabelled(classes)) for tree in trees]
         mixing, weights = Mixing(**self.config.tree_mixing), self.config.calibration.get(options.labels)
         for rank, tree in enumerate(trees[: options.top_k]):
             rivals = [other for index, other in enumerate(trees[:pool]) if index != rank]
             evidence = relation_evidence([tree, *rivals], segmentations, mixing)
             trees[rank] = replace(tree, sentence=with_scores(tree.sentence, evidence, weights))
         return Analysis(trees[0].sentence, segmentations, trees)
-
-
-def part_folders(role: str, count: int) -> list[str]:
-    name = role.removesuffix("s")
-    return [name] if count == 1 else [f"{name}_{number}" for number in range(1, count + 1)]
 
 
 def _edu_count(sentence: Sentence) -> int:
@@ -244,8 +228,3 @@ def _edu_count(sentence: Sentence) -> int:
             f"{MAX_SENTENCE_EDUS:,}. Split it, with a blank line for example."
         )
     return count
-
-
-def relabelled(sentence: Sentence, classes: Mapping[str, str]) -> Sentence:
-    tree = tuple(replace(node, label=classes.get(node.label, node.label)) for node in sentence.tree or ())
-    return replace(sentence, tree=tree)

@@ -1,29 +1,74 @@
 """The neural base segmenter: a CRF over word vectors (the paper's Eq. 1)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress, count
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from torchcrf import CRF
 
-from lmgc_hf.analyses import Candidate, Sentence
-from lmgc_hf.batching import DEFAULT_LIMITS, BatchLimits, map_batches
-from lmgc_hf.encoding import pad_rows
+from lmgc_hf.core.analyses import Candidate, Sentence
+from lmgc_hf.decoding.viterbi import k_best_paths
 from lmgc_hf.models.configuration import CRFSegmenterConfig
-from lmgc_hf.models.word_encoder import WordEncoderPart
-from lmgc_hf.viterbi import k_best_paths
+from lmgc_hf.models.word_encoder import HeadsOnTransformer, WordEncoderPart
+from lmgc_hf.runtime.batching import BatchLimits, map_batches
+from lmgc_hf.runtime.encoders import DEFAULT_RUNTIME, Runtime
+from lmgc_hf.runtime.tokens import pad_rows
 
 # Finite, because pytorch-crf turns an infinite emission into NaN.
 _FORBIDDEN = -1e4
-_DECODING_LIMITS = BatchLimits(tokens=16384)
 
 
-class CRFSegmenter(WordEncoderPart):
-    """Tags each word 1 if an EDU starts at it, and 0 otherwise."""
+class TaggingSegmenter(HeadsOnTransformer):
+    """Tags the words that start an EDU. A subclass has ``encode``, ``_emissions`` and ``crf``."""
+
+    decoding_limits = BatchLimits(tokens=16384)
+
+    def forward(
+        self, sentences: Sequence[Sentence], states: Sequence[Tensor] | None = None
+    ) -> dict[str, Tensor]:
+        """``loss``: the summed negative log-likelihood of the sentences' own EDUs."""
+        emissions = self._constrained_emissions(self.encode(sentences) if states is None else states)
+        rows = [[int(index in s.edu_edges) for index in range(len(s.words))] for s in sentences]
+        return {"loss": -self.crf(emissions, *pad_rows(rows, 0, emissions.device))}
+
+    @torch.no_grad()
+    def propose(
+        self,
+        sentences: Sequence[Sentence],
+        k: int,
+        runtime: Runtime = DEFAULT_RUNTIME,
+        states: Sequence[Tensor] | None = None,
+    ) -> list[list[Candidate]]:
+        """The ``k`` most probable segmentations of each sentence, best first."""
+        states = self.encode(sentences, runtime) if states is None else states
+
+        def decode(batch: list[Tensor]) -> list[list[tuple[float, list[int]]]]:
+            emissions = self._constrained_emissions(batch)
+            mask = torch.arange(emissions.shape[1]) < torch.tensor([[len(words)] for words in batch])
+            return k_best_paths(self.crf, emissions, mask.to(emissions.device), k)
+
+        decoded = map_batches(decode, states, list(map(len, states)), self.decoding_limits)
+        return [
+            [
+                Candidate(replace(sentence, edu_starts=tuple(compress(count(), tags)), tree=None), score)
+                for score, tags in paths
+                if tags[0]
+            ]
+            for sentence, paths in zip(sentences, decoded, strict=True)
+        ]
+
+    def _constrained_emissions(self, states: Sequence[Tensor]) -> Tensor:
+        """``[batch, words, 2]``, in which the first word must start an EDU."""
+        emissions = self._emissions(states).to(torch.float32, copy=True)
+        emissions[:, 0, 0] = _FORBIDDEN
+        return emissions
+
+
+class CRFSegmenter(TaggingSegmenter, WordEncoderPart):
+    """The neural segmenter, which tags a word by its vector and that of the word before."""
 
     config_class = CRFSegmenterConfig
 
@@ -38,64 +83,7 @@ class CRFSegmenter(WordEncoderPart):
         self.crf = CRF(2, batch_first=True)
         self.post_init()
 
-    def forward(
-        self, sentences: Sequence[Sentence], states: Sequence[Tensor] | None = None
-    ) -> dict[str, Tensor]:
-        """``loss``: the summed negative log-likelihood of the sentences' own EDUs."""
-        emissions = self._emissions(self.encode(sentences) if states is None else states)
-        return {"loss": segmentation_loss(self.crf, emissions, sentences)}
-
-    @torch.no_grad()
-    def propose(
-        self,
-        sentences: Sequence[Sentence],
-        k: int,
-        limits: BatchLimits = DEFAULT_LIMITS,
-        states: Sequence[Tensor] | None = None,
-    ) -> list[list[Candidate]]:
-        """The ``k`` most probable segmentations of each sentence, best first."""
-        states = self.encode(sentences, limits) if states is None else states
-
-        def decode(batch: list[int]) -> list[list[Candidate]]:
-            emissions = self._emissions([states[index] for index in batch])
-            return best_segmentations(self.crf, emissions, [sentences[index] for index in batch], k)
-
-        return map_batches(decode, range(len(sentences)), list(map(len, states)), _DECODING_LIMITS)
-
     def _emissions(self, states: Sequence[Tensor]) -> Tensor:
         previous = torch.cat([nn.functional.pad(words, (0, 0, 1, -1)) for words in states])
         emissions = self.head(torch.cat([previous, torch.cat(list(states))], dim=-1))
         return pad_sequence(list(emissions.split(list(map(len, states)))), batch_first=True)
-
-
-def segmentation_loss(crf: CRF, emissions: Tensor, sentences: Sequence[Sentence]) -> Tensor:
-    """The summed negative log-likelihood of the sentences' EDUs, from ``[batch, words, 2]`` emissions."""
-    rows = [[int(index in s.edu_edges) for index in range(len(s.words))] for s in sentences]
-    tags, mask = pad_rows(rows, 0, emissions.device)
-    return -crf(_first_word_starts(emissions), tags, mask)
-
-
-def best_segmentations(
-    crf: CRF, emissions: Tensor, sentences: Sequence[Sentence], k: int
-) -> list[list[Candidate]]:
-    """Each sentence's ``k`` most probable segmentations, from ``[batch, words, 2]`` emissions."""
-    lengths = torch.tensor([len(sentence.words) for sentence in sentences], device=emissions.device)
-    mask = torch.arange(emissions.shape[1], device=emissions.device) < lengths[:, None]
-    return [
-        [
-            Candidate(
-                replace(sentence, edu_starts=tuple(i for i, tag in enumerate(tags) if tag), tree=None), score
-            )
-            for score, tags in paths
-            if tags[0]
-        ]
-        for sentence, paths in zip(
-            sentences, k_best_paths(crf, _first_word_starts(emissions), mask, k), strict=True
-        )
-    ]
-
-
-def _first_word_starts(emissions: Tensor) -> Tensor:
-    constrained = emissions.to(torch.float32, copy=True)
-    constrained[:, 0, 0] = _FORBIDDEN
-    return constrained

@@ -6,6 +6,7 @@ save_steps: 500
 
 bilstm_segmenter:
   backbone: microsoft/mpnet-base
+  revision: &revision 6996ce1e91bd2a9c7d7f61daec37463394f73f09
   epochs: 50
 
 svm_parser:
@@ -20,6 +21,7 @@ candidates:
 # Table 9.
 segmentation_reranker: &reranker
   backbone: microsoft/mpnet-base
+  revision: *revision
   scheme: e
   scoring: pll
   label_embedding: live_average

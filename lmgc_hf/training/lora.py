@@ -1,7 +1,5 @@
 """Training only adapters and heads, and saving only those."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +10,7 @@ from peft.tuners.lora import LoraLayer
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from lmgc_hf.models.adapters import ADAPTER_FILE
+from lmgc_hf.checkpoints.adapters import ADAPTER_FILE
 from lmgc_hf.models.part import Part
 
 LORA_SCALING = 2.0

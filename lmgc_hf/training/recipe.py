@@ -1,24 +1,21 @@
 """Reading a recipe from YAML, with overrides from the command line."""
 
-from __future__ import annotations
-
 import difflib
-import math
-import types
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import yaml
+from pydantic import TypeAdapter, ValidationError
 
+from lmgc_hf.core.label_settings import check_label_settings
 from lmgc_hf.errors import FormatError
-from lmgc_hf.label_settings import check_label_settings
-from lmgc_hf.text_files import read_text
-from lmgc_hf.training.settings import Bounds, Recipe, RerankerSettings
+from lmgc_hf.files import read_text
+from lmgc_hf.training.settings import Recipe, RerankerSettings
 
 RECIPE_FOLDER = Path(__file__).parent.parent / "recipes"
-_KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+
 _DEEPEST = 3  # As in candidates.proposer.epochs.
 
 
@@ -44,9 +41,9 @@ def load_recipe(name: str, overrides: Mapping[str, str] | None = None) -> Recipe
             raise FormatError(path, line, f"{dotted} is already set on line {lines[dotted]}")
         lines[dotted] = line
     for dotted, value in overrides.items():
-        _override(settings, dotted, value)
+        _override(settings, dotted, value, overrides)
     try:
-        recipe = _convert(settings, Recipe, "")
+        recipe = _validate(settings)
         _check(recipe)
     except _SettingError as error:
         # The place to blame is the setting's own, or else that of the nearest section around it.
@@ -77,12 +74,18 @@ def _setting_lines(node: Any, sections: tuple[str, ...]) -> Iterator[tuple[str, 
             yield from _setting_lines(value, (*sections, str(key.value)))
 
 
-def _override(settings: dict[str, Any], dotted: str, value: str) -> None:
+def _override(settings: dict[str, Any], dotted: str, value: str, others: Mapping[str, str]) -> None:
     *sections, last = dotted.split(".")
     for key in sections:
         # A copy, since YAML anchors let two sections be one object.
         settings[key] = dict(settings[key]) if isinstance(settings.get(key), dict) else {}
         settings = settings[key]
+    if (
+        last == "backbone"
+        and f"{dotted.removesuffix(last)}revision" not in others
+        and settings.get(last) != value
+    ):
+        settings.pop("revision", None)  # It names a commit of the backbone that is being replaced.
     settings[last] = _parse_yaml(value, f"--set {dotted}", with_line=False)
 
 
@@ -121,55 +124,23 @@ def _check_reranker(name: str, settings: RerankerSettings) -> None:
         raise _SettingError(f"{name}.label_embedding", f"{name}.{error}") from None
 
 
-def _convert(value: Any, expected: Any, name: str, bounds: Bounds | None = None) -> Any:
-    """``value`` as the annotated type, or an error that names the setting."""
-    origin, arguments = get_origin(expected), get_args(expected)
-    if origin in (types.UnionType, Union):
-        return None if value is None else _convert(value, arguments[0], name)
-    if origin is Annotated:
-        return _convert(value, arguments[0], name, arguments[1])
-    if origin is Literal:
-        if value not in arguments:
-            raise _SettingError(name, f"{name} must be one of {', '.join(arguments)}, not {value!r}")
-        return value
-    if origin is list:
-        items = value if isinstance(value, list) else [value]
-        return [_convert(item, arguments[0], name) for item in items]
-    if is_dataclass(expected) and isinstance(value, dict):
-        return _convert_section(value, expected, f"{name}." if name else "")
-    if expected is float and type(value) in (int, str):
-        try:
-            value = float(value)  # YAML reads 1e-4 as text.
-        except (ValueError, OverflowError):
-            raise _SettingError(name, f"{name} must be a number, not {value!r}") from None
-    if expected is int and type(value) is str and value.isdecimal():
-        value = int(value)
-    if type(value) is not expected:
-        kind = _KINDS.get(expected, "a section of settings")
-        raise _SettingError(name, f"{name} must be {kind}, not {value!r}")
-    if expected in (int, float) and (cause := _out_of_bounds(value, bounds or Bounds())):
-        raise _SettingError(name, f"{name} must be {cause}, not {value}")
-    return value
-
-
-def _out_of_bounds(value: float, bounds: Bounds) -> str | None:
-    if bounds.above is not None and value <= bounds.above:
-        return f"above {bounds.above}"
-    if bounds.below is not None and value >= bounds.below:
-        return f"below {bounds.below}"
-    if bounds.at_most is not None and value > bounds.at_most:
-        return f"at most {bounds.at_most}"
-    return None if 0 <= value < math.inf else "finite and not negative"
-
-
-def _convert_section(section: dict[str, Any], expected: Any, prefix: str) -> Any:
-    hints = get_type_hints(expected, include_extras=True)
-    for key in section:
-        if key not in hints:
-            similar = difflib.get_close_matches(str(key), hints, 1)
-            hint = f"did you mean {prefix}{similar[0]}?" if similar else f"there are {', '.join(hints)}"
-            raise _SettingError(f"{prefix}{key}", f"there is no setting {prefix}{key}; {hint}")
-    for item in fields(expected):
-        if item.default is item.default_factory and item.name not in section:
-            raise _SettingError(prefix + item.name, f"{prefix}{item.name} must be set")
-    return expected(**{key: _convert(value, hints[key], prefix + key) for key, value in section.items()})
+def _validate(settings: dict[str, Any]) -> Recipe:
+    try:
+        return TypeAdapter(Recipe).validate_python(settings)
+    except ValidationError as errors:
+        # A misspelt name also makes the right one missing, and is the better thing to report.
+        error = min(errors.errors(), key=lambda error: error["type"] == "missing")
+    name = ".".join(key for key in error["loc"] if isinstance(key, str))
+    if error["type"] == "unexpected_keyword_argument":
+        section: Any = Recipe
+        for key in error["loc"][:-1]:
+            hint = get_type_hints(section)[str(key)]
+            section = (get_args(hint) or [hint])[0]
+        known = [name.removesuffix(str(error["loc"][-1])) + item.name for item in fields(section)]
+        similar = difflib.get_close_matches(name, known, 1, cutoff=0.8)
+        hint = f"did you mean {similar[0]}?" if similar else f"there are {', '.join(known)}"
+        raise _SettingError(name, f"there is no setting {name}; {hint}")
+    if error["type"] == "missing":
+        raise _SettingError(name, f"{name} must be set")
+    wanted = "should be a section of settings" if error["type"] == "dataclass_type" else error["msg"]
+    raise _SettingError(name, f"{name} {wanted.removeprefix('Input ')}; found {error['input']!r}")

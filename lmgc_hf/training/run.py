@@ -1,10 +1,6 @@
 """A whole training run: base models, candidates, rerankers, and the checkpoint that joins them."""
 
-from __future__ import annotations
-
-import json
 import logging
-import random
 import re
 import shutil
 import warnings
@@ -13,36 +9,37 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from lmgc_hf.data.corpus import as_datasets, read_corpus
+from lmgc_hf.checkpoints.backbones import backbone_folder
+from lmgc_hf.checkpoints.layout import REPORT_FILE, write_json
+from lmgc_hf.core.labels import read_descriptions
+from lmgc_hf.core.mixing import Mixing
+from lmgc_hf.data.builder import load_corpus
+from lmgc_hf.data.conditions import sample_rows
+from lmgc_hf.data.corpus import read_corpus
 from lmgc_hf.data.passages import passage_rows
 from lmgc_hf.data.rows import Row, row_to_sentence
 from lmgc_hf.data.rstdt import RST_DT
 from lmgc_hf.evaluation.summary import summarize
-from lmgc_hf.labels import read_descriptions
-from lmgc_hf.models.backbones import backbone_folder
 from lmgc_hf.models.configuration import RSTConfig
-from lmgc_hf.models.rst import RSTModel, part_folders
-from lmgc_hf.models.subword_states import int8
-from lmgc_hf.reranking import Mixing, score_candidates
-from lmgc_hf.text_files import write_atomically
-from lmgc_hf.training.base_models import BaseModels, run_base_stages
-from lmgc_hf.training.calibration import fit_calibration
-from lmgc_hf.training.candidate_stage import propose_candidates, read_examples, split_into_folds
-from lmgc_hf.training.distillation import run_distillation
-from lmgc_hf.training.environment import Environment
-from lmgc_hf.training.head_stage import HeadSettings, fit_head, has_lm_head
-from lmgc_hf.training.pretrained import check_backbone
-from lmgc_hf.training.reranker_stage import train_reranker, tune_mixing
+from lmgc_hf.models.reranking import score_candidates
+from lmgc_hf.models.roles import ROLES
+from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.training.settings import Recipe, RerankerSettings, TrainingSettings
-from lmgc_hf.training.stages import Stages, digest_rows, fingerprint
-from lmgc_hf.training.svm_stage import as_installed
+from lmgc_hf.training.stages.base_models import BaseModels, run_base_stages
+from lmgc_hf.training.stages.calibration import fit_calibration
+from lmgc_hf.training.stages.candidates import propose_candidates, read_examples, split_into_folds
+from lmgc_hf.training.stages.distillation import run_distillation
+from lmgc_hf.training.stages.environment import Environment
+from lmgc_hf.training.stages.lm_head import HeadSettings, fit_head, has_lm_head
+from lmgc_hf.training.stages.pretrained import check_backbone
+from lmgc_hf.training.stages.reranker import train_reranker, tune_mixing
+from lmgc_hf.training.stages.store import Stages, digest_rows, fingerprint
+from lmgc_hf.training.stages.svm import as_installed
 
 logger = logging.getLogger(__name__)
 
 # It holds candidate files, and with them corpus text, so it is never part of the model.
 WORK_FOLDER = "_work"
-REPORT_FILE = "training.json"
-_RERANKER_FOLDER = re.compile(r"(segmentation|tree)_reranker(_\d+)?")
 
 
 class Run:
@@ -59,7 +56,7 @@ class Run:
         self.rerankers = {stage: settings for stage, settings in both.items() if settings}
         with self.environment.state.main_process_first():
             self.corpus = read_corpus(data_dir, recipe.sentence_file, recipe.ptb_dir)
-            splits = as_datasets(self.corpus, verbose=self.environment.state.is_main_process)
+            splits = load_corpus(self.corpus, verbose=self.environment.state.is_main_process)
             self._check_backbones()
         name = self.corpus.name
         self.corpus_name = name if name in ("GUM", RST_DT) else Path(data_dir).resolve().name
@@ -116,10 +113,7 @@ class Run:
                 )
 
     def _subset(self, rows: list[Row], count: int | None) -> list[Row]:
-        rows = _at_most(rows, self.recipe.max_words)
-        if count is not None and count < len(rows):
-            rows = [rows[index] for index in sorted(random.Random(0).sample(range(len(rows)), count))]
-        return rows
+        return sample_rows(_at_most(rows, self.recipe.max_words), count)
 
     def _rows_for(self, *sections: TrainingSettings | None) -> list[Row]:
         """The training sentences, and their passages if one of these sections of the recipe takes them."""
@@ -199,13 +193,14 @@ class Run:
         config.architectures = [RSTModel.__name__]
         # Written last, so that a half-assembled folder is never taken for a model.
         (self.output_dir / "config.json").unlink(missing_ok=True)
-        for path in self.output_dir.glob("*_reranker*"):
-            if _RERANKER_FOLDER.fullmatch(path.name):  # An earlier run may have had more seeds.
+        stems = [role.folders(1)[0] for role in ROLES.values()]
+        for path in self.output_dir.glob("*/"):
+            if re.sub(r"_\d+$", "", path.name) in stems:  # An earlier run may have had more parts.
                 shutil.rmtree(path)
-        for role, sources in parts.items():
-            config.parts[role] = part_folders(role, len(sources))
+        for role in filter(parts.get, ROLES):
+            sources = parts[role]
+            config.parts[role] = ROLES[role].folders(len(sources))
             for name, source in zip(config.parts[role], sources, strict=True):
-                shutil.rmtree(self.output_dir / name, ignore_errors=True)
                 shutil.copytree(source, self.output_dir / name)
         model = RSTModel.from_pretrained(self.output_dir, config=config).to(self.environment.state.device)
         for stage, settings in self.rerankers.items():
@@ -216,8 +211,8 @@ class Run:
             if settings.mix and examples:
                 logger.info("tuning the %s reranker's weight on %d sentences", stage, len(examples))
                 rerankers = getattr(model, f"{stage}_rerankers")
-                with int8(self.recipe.quantize):
-                    scored = score_candidates(rerankers, [example.candidates for example in examples], mixing)
+                candidates = [example.candidates for example in examples]
+                scored = score_candidates(rerankers, candidates, mixing, model.runtime())
                 mixing = tune_mixing(settings, examples, scored)
             setattr(model.config, f"{stage}_mixing", asdict(mixing))
         rows = self._reranked(self.validation_rows)
@@ -233,7 +228,7 @@ class Run:
         if rows:
             logger.info("scoring %d validation sentences", len(rows))
             report["validation"] = summarize(model, rows)
-        write_atomically(self.output_dir / REPORT_FILE, json.dumps(report, indent=2) + "\n")
+        write_json(self.output_dir / REPORT_FILE, report)
         model.config.save_pretrained(self.output_dir)
 
 
@@ -244,4 +239,5 @@ def _lacks_head(settings: RerankerSettings) -> bool:
 
 
 def _at_most(rows: Sequence[Row], words: int | None) -> list[Row]:
+    """A recipe counts words between spaces. Counting as ``lmgc evaluate`` does would change released runs."""
     return [row for row in rows if words is None or len(row["text"].split()) <= words]

@@ -4,26 +4,25 @@ A stage's folder is named after the settings that differ from these defaults. So
 a new setting has a plain default, not a factory.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, with_config
 
 
-@dataclass(frozen=True)
-class Bounds:
-    """What a number may be. One without bounds must only not be negative."""
-
-    above: float | None = None
-    at_most: float | None = None
-    below: float | None = None
+def _not_true_or_false(value: Any) -> Any:
+    """pydantic would take YAML's ``yes`` for the number 1."""
+    return str(value) if isinstance(value, bool) else value
 
 
-Count = Annotated[int, Bounds(above=0)]
-Positive = Annotated[float, Bounds(above=0)]
-Share = Annotated[float, Bounds(at_most=1)]
-BelowOne = Annotated[float, Bounds(below=1)]
-Seed = Annotated[int, Bounds(below=2**32)]
+Whole = Annotated[int, Field(ge=0), BeforeValidator(_not_true_or_false)]
+Number = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_not_true_or_false)]
+Count = Annotated[Whole, Field(gt=0)]
+Positive = Annotated[Number, Field(gt=0)]
+Share = Annotated[Number, Field(le=1)]
+BelowOne = Annotated[Number, Field(lt=1)]
+Seed = Annotated[Whole, Field(lt=2**32)]
+Seeds = Annotated[list[Seed], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
 
 
 @dataclass(frozen=True)
@@ -42,11 +41,11 @@ class TrainingSettings:
     batch_tokens: Count = 512
     learning_rate: Positive = 1e-4
     head_learning_rate: Positive | None = None
-    warmup: float = 0.08
-    weight_decay: float = 0.01
+    warmup: Number = 0.08
+    weight_decay: Number = 0.01
     adam_beta2: BelowOne = 0.98
     adam_epsilon: Positive = 1e-6
-    max_grad_norm: float = 1.0
+    max_grad_norm: Number = 1.0
     passages: bool = False
 
 
@@ -70,14 +69,14 @@ class BiLSTMSettings:
     revision: str | None = None
     layers: Count | None = None
     lstm_size: Count = 200
-    window: int = 5
+    window: Whole = 5
     dropout: BelowOne = 0.1
     epochs: Positive = 50
     max_steps: Count | None = None
     batch_sentences: Count = 32
     learning_rate: Positive = 1e-3
-    l2: float = 1e-4
-    max_grad_norm: float = 5.0
+    l2: Number = 1e-4
+    max_grad_norm: Number = 5.0
     average_decay: BelowOne = 0.9999
 
 
@@ -94,8 +93,8 @@ class SVMSettings:
 class CandidateSettings:
     """Where the rerankers' wrong candidates come from."""
 
-    num_candidates: int = 20
-    folds: int = 0
+    num_candidates: Whole = 20
+    folds: Whole = 0
     proposer: BaseSettings | None = None
     structure_beam: Count | None = None
     relation_beam: Count | None = None
@@ -104,15 +103,17 @@ class CandidateSettings:
 
 @dataclass(frozen=True)
 class RerankerSettings(TrainingSettings):
+    """A reranker, or with several seeds an ensemble."""
+
     scheme: Literal["e", "s", "u", "r", "p"] = "e"
     scoring: Literal["pll", "labels", "causal"] = "labels"
     label_embedding: Literal["plain", "average", "live_average", "concatenate"] = "average"
-    seeds: list[Seed] = field(default_factory=lambda: [1])
+    seeds: Seeds = field(default_factory=lambda: [1])
     mix: bool = False
-    margin: float | None = None
-    prediction_margin: float | None = None
-    predicted_share: Annotated[float, Bounds(above=0, at_most=1)] = 0.15
-    random_share: Annotated[float, Bounds(at_most=0.2)] = 0.1
+    margin: Number | None = None
+    prediction_margin: Number | None = None
+    predicted_share: Annotated[Positive, Field(le=1)] = 0.15
+    random_share: Annotated[Number, Field(le=0.2)] = 0.1
     filter_negatives: bool = True
     head_steps: Count = 500
 
@@ -123,12 +124,15 @@ class DistillationSettings:
 
     text_dir: str
     teacher: str | None = None
-    gold_copies: int = 1
-    imitation_weight: float = 0.0
+    gold_copies: Whole = 1
+    imitation_weight: Number = 0.0
 
 
+@with_config(extra="forbid")
 @dataclass(frozen=True)
 class Recipe:
+    """A whole run. A section that is None is left out of it."""
+
     base: BaseSettings | None = None
     bilstm_segmenter: BiLSTMSettings | None = None
     svm_parser: SVMSettings | None = None
@@ -143,7 +147,7 @@ class Recipe:
     ptb_dir: str | None = None
     max_words: Count | None = None
     max_train_sentences: Count | None = None
-    max_validation_sentences: int | None = None
+    max_validation_sentences: Whole | None = None
     seed: Seed = 1
     precision: Literal["auto", "accelerate", "fp32", "bf16", "fp16"] = "accelerate"
     threads: Count | None = None

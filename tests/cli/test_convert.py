@@ -2,7 +2,7 @@ import pytest
 
 from lmgc_hf.documents import Document
 from tests.commands import files_in, json_lines
-from tests.documents import rain, relations
+from tests.documents.examples import rain, relations
 
 
 @pytest.fixture

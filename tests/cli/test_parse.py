@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from lmgc_hf.documents import Document
-from lmgc_hf.loading import load_pipeline
+from lmgc_hf.pipelines.loading import load_pipeline
 from tests.commands import files_in, json_lines
-from tests.documents import document
+from tests.documents.examples import document
 
 TEXT = "We left the café because it rained.\nIt’s closed now, so we went home."
 EDUS = [["Although it was late,", "we kept working."], ["Then we left."]]
@@ -124,6 +124,7 @@ def test_mistakes_are_explained(parse, arguments, message):
     assert (status, out) == (1, "") and message in err
 
 
+@pytest.mark.slow
 def test_two_ranks_give_each_document_once_and_in_order(parse, tiny_model_dir, tmp_path):
     records = [{"id": number, "text": f"We left at {number} because it rained."} for number in range(5)]
     (tmp_path / "in.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))

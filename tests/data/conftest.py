@@ -2,7 +2,7 @@ import functools
 
 import pytest
 
-from lmgc_hf.data.corpus import load_corpus
+from lmgc_hf.data.builder import load_corpus
 
 
 @pytest.fixture

@@ -2,14 +2,16 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import numpy
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lmgc_hf.analyses import Candidate, Sentence
+from lmgc_hf.core.analyses import Candidate, Sentence
 from lmgc_hf.data.candidates import read_candidates, write_candidates
 from lmgc_hf.errors import FormatError
-from lmgc_hf.words import split_words
+from lmgc_hf.text.sentence_records import sentence_from_record
+from lmgc_hf.text.words import split_words
 from tests.data.sentences import analysis, nested_trees
 
 RELATION = {"left": [0, 1], "right": [1, 2], "nuclearity": "NS", "label": "cause"}
@@ -50,6 +52,13 @@ def test_whole_numbers_may_have_a_point(tmp_path):
     assert repr(candidate.sentence) == repr(analysis(("NS", "cause", "We left", "because it rained.")))
 
 
+def test_numpy_integers_are_whole_numbers_too():
+    record = json.loads(json.dumps(CANDIDATE | {"text": LINE["text"]}), parse_int=numpy.int64)
+    assert repr(sentence_from_record(record)) == repr(
+        analysis(("NS", "cause", "We left", "because it rained."))
+    )
+
+
 def with_candidate(**changes):
     return LINE | {"id": "s2", "candidates": [CANDIDATE | changes]}
 
@@ -62,15 +71,15 @@ def with_candidate(**changes):
         (LINE | {"version": 2}, "format version 2"),
         (LINE | {"id": None}, "'id' must be"),
         (LINE | {"candidates": []}, "at least one candidate"),
-        (LINE | {"text": "We left because it rained"}, "outside the text of 25 characters"),
+        (LINE | {"text": "We left because it rained"}, "to 26; expected a range within 7 to 25"),
         (LINE | {"words": [{"start": 0, "end": 26}]}, "offset 8, where no word starts"),
-        (with_candidate(edus=[{"start": 0, "end": 7}]), "leave out 'because it rained.'"),
-        (with_candidate(edus=[[0, 7], [8, 26]]), "needs whole numbers"),
+        (with_candidate(edus=[{"start": 0, "end": 7}]), "'because it rained.' is in none"),
+        (with_candidate(edus=[[0, 7], [8, 26]]), "must be a list of objects"),
         (with_candidate(relations=[]), "not one binary tree over 2"),
-        (with_candidate(relations=[RELATION, RELATION]), "not one binary tree over 2"),
+        (with_candidate(relations=[RELATION, RELATION]), "not trees"),
         (with_candidate(relations=[RELATION | {"right": [2, 3]}]), "adjacent"),
         (with_candidate(relations=[RELATION | {"nuclearity": "SS"}]), "NS, SN or NN"),
-        (with_candidate(relations=[{"label": "cause"}]), "a relation needs"),
+        (with_candidate(relations=[{"label": "cause"}]), "needs adjacent ranges"),
         (with_candidate(base_score="high"), "candidate 1: 'base_score' must be a number"),
         (with_candidate(base_score=float("nan")), "'base_score' must be a number"),
     ],

@@ -102,7 +102,7 @@ def test_windows_files_give_the_same_rows(gum, load):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        (CONLLU, "\t_\tDiscourse", " Discourse", r"ferry\.conllu:5: expected 10 columns"),
+        (CONLLU, "\t_\tDiscourse", " Discourse", r"ferry\.conllu:5: expected 10 tab-sep"),
         (CONLLU, "# text = ", "# text = Oh ", r"ferry\.conllu:5: the token is .* goes on 'Oh"),
         (CONLLU, "# text", "# words", r"ferry\.conllu:5: .*no '# text ='"),
         (CONLLU, "Discourse=x", "_", r"ferry\.conllu:5: .*no 'Discourse='"),

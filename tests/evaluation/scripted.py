@@ -3,7 +3,7 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
-from lmgc_hf.analyses import Analysis, Candidate
+from lmgc_hf.core.analyses import Analysis, Candidate
 from lmgc_hf.data.rows import CorpusSentence, document_rows
 from tests.data.sentences import analysis
 

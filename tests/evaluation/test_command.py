@@ -4,17 +4,17 @@ import re
 
 import pytest
 
-from lmgc_hf.analyses import Candidate, Sentence
 from lmgc_hf.cli import evaluate
 from lmgc_hf.cli.main import main
+from lmgc_hf.core.analyses import Candidate, Sentence
 from lmgc_hf.data.candidates import read_candidates, write_candidates
 from lmgc_hf.data.gum import read_gum
 from lmgc_hf.data.rows import row_to_sentence, task_rows
 from lmgc_hf.errors import FormatError
-from lmgc_hf.evaluation.layout import Table
-from lmgc_hf.metrics import ParsevalMetric, SegmentationMetric
+from lmgc_hf.evaluation.metrics import ParsevalMetric, SegmentationMetric
 from lmgc_hf.models.rst import Options
-from lmgc_hf.words import split_words
+from lmgc_hf.text.tables import Table
+from lmgc_hf.text.words import split_words
 from tests.data.sentences import edu_texts
 
 

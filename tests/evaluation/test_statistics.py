@@ -2,9 +2,9 @@ from itertools import product
 
 import pytest
 
+from lmgc_hf.core.scoring import Counts
 from lmgc_hf.evaluation.references import oracle_segmentation, oracle_tree, random_pick
 from lmgc_hf.evaluation.statistics import calibration, paired_bootstrap
-from lmgc_hf.scoring import Counts
 from tests.data.sentences import analysis
 
 

@@ -2,39 +2,13 @@
 
 import json
 import shutil
-import socket
 
 import pytest
-from huggingface_hub import constants
-
-from tests.hub.stand_in import TOKEN, StandInHub
-
-
-@pytest.fixture(scope="module")
-def server():
-    with StandInHub() as server:
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture(autouse=True)
-def hub(server, monkeypatch, tmp_path_factory):
-    look_up = socket.getaddrinfo
-
-    def only_loopback(host, *arguments, **options):
-        assert host == "127.0.0.1"
-        return look_up(host, *arguments, **options)
-
-    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
-    monkeypatch.setattr(constants, "ENDPOINT", server.url)
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
-    monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path_factory.getbasetemp() / "no_token"))
-    monkeypatch.delenv("HUGGING_FACE_HUB_TOKEN", raising=False)
-    monkeypatch.setenv("HF_TOKEN", TOKEN)
-    for record in (server.repos, server.failures, server.requests):
-        record.clear()
-    return server
+def only_the_stand_in(hub):
+    return hub
 
 
 @pytest.fixture

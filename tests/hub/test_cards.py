@@ -12,10 +12,9 @@ from markdown_it import MarkdownIt
 
 import lmgc_hf
 from lmgc_hf import MPNetForPLLReranking, RSTModel
-from lmgc_hf.hub.card import repo_card
-from lmgc_hf.models.backbones import backbone_folder
+from lmgc_hf.hub.cards.render import repo_card
 from lmgc_hf.training.run import Run
-from tests.corpora import write_gum, write_rstdt
+from tests.corpora import write_gum
 from tests.hub.users import claimed_scores, code_blocks, fine_tune
 from tests.tiny import tiny_recipe
 
@@ -172,10 +171,20 @@ def test_saving_over_a_repos_clone_warns_of_its_old_card(model, hub, pushed, tmp
     assert claimed_scores(pushed(RSTModel.from_pretrained(clone))) == {}
 
 
-def test_weights_that_cannot_be_checked_get_no_scores(model, run_dir, pushed):
-    shutil.rmtree(run_dir)
+def test_a_model_keeps_its_card_when_its_folder_is_gone(model, run_dir, pushed):
     card = pushed(model)
-    assert claimed_scores(card) == {} and NON_COMMERCIAL in card
+    shutil.rmtree(run_dir)
+    assert pushed(model) == card and claimed_scores(card)
+
+
+def test_a_model_loaded_in_lower_precision_gets_no_scores(run_dir, pushed):
+    assert claimed_scores(pushed(RSTModel.from_pretrained(run_dir, dtype=torch.bfloat16))) == {}
+
+
+def test_the_licence_has_a_name_and_a_file(model, pushed, hub):
+    data = ModelCard(pushed(model)).data
+    assert (data.license, data.license_name) == ("other", "training-data-terms")
+    assert NON_COMMERCIAL in hub.repos["ada/parser"].files()[data.license_link].decode()
 
 
 def test_a_damaged_report_is_named_but_does_not_stop_the_model(run_dir, pushed):
@@ -223,30 +232,3 @@ def test_bundled_cards_are_rendered_from_their_folders(run_dir, edit_report, mon
 def test_the_committed_cards_are_up_to_date():
     for name, card in runpy.run_path(str(CARDS / "render.py"))["bundled_cards"]().items():
         assert (CARDS / name).read_text("utf-8") == card, "run: python hub_cards/render.py"
-
-
-@pytest.mark.parametrize("path", sorted(CARDS.glob("*.md")), ids=lambda path: path.name)
-def test_the_code_on_every_card_runs(path, monkeypatch, tmp_path):
-    card = path.read_text("utf-8")
-    if path.stem in lmgc_hf.BUNDLED_MODELS:
-        require_cached_backbones(Path(lmgc_hf.BUNDLED_MODELS[path.stem]))
-        assert run_code(card)["result"]["relations"][0]["label"] == "causal-cause"
-        return
-    write_gum(tmp_path / "gum")
-    write_rstdt(tmp_path / "rst_discourse_treebank")
-    monkeypatch.chdir(tmp_path)
-    corpus = run_code(card)["corpus"]
-    assert corpus.num_rows == {"train": 40, "validation": 10, "test": 20}
-    assert corpus["train"].info.description.lower().startswith(path.stem)
-    assert all(f"`{column}`" in card for column in corpus["train"].features)
-
-
-def require_cached_backbones(folder):
-    """These tests never download."""
-    for path in folder.glob("*/config.json"):
-        config = json.loads(path.read_text())
-        if config.get("lora_scaling"):
-            try:
-                backbone_folder(**config["pretrained"], local_files_only=True)
-            except OSError:
-                pytest.skip(f"{config['pretrained']['repo']} is not cached; tests/test_bundled.py fetches it")

@@ -3,6 +3,7 @@
 import ast
 import copy
 import json
+import re
 import runpy
 import time
 from pathlib import Path
@@ -73,7 +74,7 @@ def test_no_corpus_text_pickle_or_local_path_is_uploaded(lmgc, run_dir, edit_rep
 
     files = hub.repos["ada/parser"].files()
     assert {Path(name).name for name in files} == {
-        *(".gitattributes", "README.md", "load_lmgc.py", "config.json", "training.json"),
+        *(".gitattributes", "README.md", "LICENSE", "load_lmgc.py", "config.json", "training.json"),
         *("model.safetensors", "tokenizer.json", "tokenizer_config.json"),
     }
     everything = b"\n".join(content for name, content in files.items() if name != "load_lmgc.py")
@@ -85,16 +86,19 @@ def test_no_corpus_text_pickle_or_local_path_is_uploaded(lmgc, run_dir, edit_rep
 def test_the_loading_code_is_the_packages_own(model, tmp_path):
     model.save_pretrained(tmp_path / "saved")
     files = runpy.run_path(str(tmp_path / "saved/load_lmgc.py"))["FILES"]
-    assert {"pipelines.py", "models/rst.py", "label_descriptions.json"} <= files.keys()
+    assert {"pipelines/__init__.py", "models/rst.py", "core/label_descriptions.json"} <= files.keys()
     assert not [name for name in files if name.startswith(("training/", "data/", "cli/", "evaluation/"))]
     for name, text in files.items():
-        if not name.endswith("__init__.py"):
+        if name != "__init__.py":
             assert text == (PACKAGE / name).read_text("utf-8")
         if name.endswith(".py"):
-            # These two forms would find the installed package, or nothing, in place of the unpacked one.
-            for node in ast.walk(ast.parse(text)):
-                assert not (isinstance(node, ast.ImportFrom) and node.module == "lmgc_hf"), name
-                assert not (isinstance(node, ast.Import) and "lmgc_hf" in ast.unparse(node)), name
+            # Any other form of import would find the installed package, or nothing.
+            imports = [
+                node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Import | ast.ImportFrom)
+            ]
+            assert not [
+                node for node in imports if re.match(r"import .*lmgc_hf|from lmgc_hf ", ast.unparse(node))
+            ], name
     assert [path.name for path in (tmp_path / "saved").rglob("*.py")] == ["load_lmgc.py"]
 
 
@@ -227,3 +231,11 @@ def test_training_does_not_start_if_its_push_would_fail(train, tmp_path, options
     status, _, err = train("--output_dir", tmp_path / "out", *options)
     assert status == 1 and message in err
     assert not list(tmp_path.rglob("*.safetensors"))
+
+
+def test_parse_and_evaluate_load_a_revision(lmgc, model, tiny_gum, hub, monkeypatch, tmp_path):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    model.push_to_hub("ada/parser", revision="v2")
+    for command in (["parse", "--text", "We waited."], ["evaluate", "--data_dir", tiny_gum]):
+        assert lmgc(*command, "--model", "ada/parser", "--revision", "v2")[0] == 0
+        assert lmgc(*command, "--model", "ada/parser")[0] == 1

@@ -6,10 +6,11 @@ import shlex
 import shutil
 from importlib import metadata
 
+import pytest
 from packaging.requirements import Requirement
 
 from lmgc_hf import RSTModel
-from lmgc_hf.labels import read_descriptions
+from lmgc_hf.core.labels import read_descriptions
 from lmgc_hf.training.run import Run
 from tests.corpora import write_rstdt
 from tests.hub.stand_in import READ_TOKEN, TOKEN
@@ -23,6 +24,8 @@ from tests.hub.users import (
 )
 from tests.rerankers import write_tiny_gpt2
 from tests.training.paper import shrunk_paper
+
+pytestmark = pytest.mark.slow
 
 TUNE_SAVE_AND_PUSH = f"""
 answer = {{"loaded": fingerprint(parser.model)}}
@@ -80,7 +83,7 @@ from transformers import pipeline
 parser = pipeline("rst-parsing", model="ada/tuned", trust_remote_code=True, token={READ_TOKEN!r})
 answer = [type(parser).__module__, fingerprint(parser.model)]
 """
-    expected = ["lmgc_hf.pipelines", answer["tuned"]]
+    expected = ["lmgc_hf.pipelines.pipeline", answer["tuned"]]
     assert in_fresh_process(installed_but_not_imported, tmp_path / "second", hub) == expected
 
 
@@ -91,7 +94,7 @@ def test_without_the_package_the_repo_brings_its_code(model, hub, tmp_path):
 parser.model.tree_rerankers[0].push_to_hub("ada/reranker", token={TOKEN!r})
 answer["int8"] = len(parser(TEXTS[0], quantize=True)["edus"])
 package = type(parser).__module__.partition(".")[0]
-answer["descriptions"] = sys.modules[package + ".labels"].read_descriptions()
+answer["descriptions"] = sys.modules[package + ".core.labels"].read_descriptions()
 """,
         tmp_path / "first",
         hub,

@@ -12,8 +12,8 @@ from lmgc_hf import (
     load_corpus,
 )
 from lmgc_hf.data.rows import row_to_sentence
-from lmgc_hf.training.base_stage import BaseModelTrainer
 from lmgc_hf.training.lora import TrainableRows, add_lora
+from lmgc_hf.training.stages.neural import BaseModelTrainer
 from tests.hub.users import claimed_scores, fingerprint, reranker_score
 
 
@@ -43,7 +43,7 @@ def test_a_reranker_with_adapters_is_published_merged(model, corpus, hub, tmp_pa
     trainer.push_to_hub(private=True, revision="v1", tags=["legal"])
     assert hub.repos["ada/tuned"].private
     assert {name for name in hub.repos["ada/tuned"].files("v1") if not name.endswith(".json")} == {
-        *(".gitattributes", "README.md", "load_lmgc.py", "model.safetensors")
+        *(".gitattributes", "LICENSE", "README.md", "load_lmgc.py", "model.safetensors")
     }
     published = MPNetForPLLReranking.from_pretrained(hub.download("ada/tuned", tmp_path / "x", "v1"))
     groups = [[candidate.sentence for candidate in example.candidates] for example in examples[:5]]

@@ -16,11 +16,11 @@ from lmgc_hf import (
     RerankingExample,
     load_corpus,
 )
-from lmgc_hf.analyses import Candidate
+from lmgc_hf.core.analyses import Candidate
 from lmgc_hf.data.rows import row_to_sentence, task_rows
 from lmgc_hf.models.configuration import ChartParserConfig, CRFSegmenterConfig
-from lmgc_hf.training.base_stage import relation_inventory
-from lmgc_hf.training.label_objective import BoundaryExamples, BracketExamples
+from lmgc_hf.training.objectives.labels import BoundaryExamples, BracketExamples
+from lmgc_hf.training.stages.neural import relation_inventory
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from lmgc_hf.training.reranker_stage import middle_of_best
 from lmgc_hf.training.run import WORK_FOLDER, Run
+from lmgc_hf.training.stages.reranker import middle_of_best
 from tests.tiny import tiny_recipe
 
 

@@ -8,13 +8,13 @@ from dataclasses import replace
 import pytest
 import torch
 
-from lmgc_hf.analyses import Candidate
-from lmgc_hf.models.reranker import MPNetForPLLReranking
-from lmgc_hf.training.budget_trainer import LMGCTrainingArguments
-from lmgc_hf.training.infinilog_objective import infinilog_loss
-from lmgc_hf.training.label_objective import RerankingExample
-from lmgc_hf.training.permuted_objective import PermutedExamples, gold_and_negatives
-from lmgc_hf.training.trainer import GenerativeClassifierTrainer, generative_classifier_loss
+from lmgc_hf.core.analyses import Candidate
+from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
+from lmgc_hf.training.examples import RerankingExample
+from lmgc_hf.training.objectives.infinilog import infinilog_loss
+from lmgc_hf.training.objectives.permuted import PermutedExamples, gold_and_negatives
+from lmgc_hf.training.trainers.reranker import GenerativeClassifierTrainer, generative_classifier_loss
+from lmgc_hf.training.trainers.token_budget import LMGCTrainingArguments
 from tests.rerankers import analysed
 
 # The synthetic language: a cue word starts the second EDU, and decides its relation.
@@ -111,6 +111,7 @@ def test_sentences_that_do_not_fit_are_reported(tiny_backbone, tmp_path, caplog)
 
 
 @pytest.mark.parametrize("scheme", ["e", "r"])
+@pytest.mark.slow
 def test_the_exact_objective_learns_to_rank_held_out_gold_first(tiny_backbone, tmp_path, scheme):
     examples, reranker = synthetic_examples(scheme), new_reranker(tiny_backbone, scheme)
     held_out, training = examples[:60], examples[60:]

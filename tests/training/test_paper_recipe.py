@@ -8,13 +8,16 @@ import torch
 from safetensors.torch import load_file
 from transformers import pipeline
 
+from lmgc_hf.data.builder import load_corpus
 from lmgc_hf.data.candidates import read_candidates
-from lmgc_hf.data.corpus import load_corpus
 from lmgc_hf.evaluation.summary import summarize
+from lmgc_hf.models.documents import sentences_of
 from lmgc_hf.training.recipe import load_recipe
 from lmgc_hf.training.run import Run
 from tests.rerankers import write_headless_mpnet, write_tiny_gpt2
 from tests.training.paper import RERANKERS, for_rerankers, shrunk_overrides, shrunk_paper
+
+pytestmark = pytest.mark.slow
 
 EDUS = ["If they waited,", "the cook left early", "because we sold the boat."]
 TEXT = " ".join(EDUS)
@@ -54,7 +57,7 @@ def assert_trained_and_reranks(parser, backbone):
     layers = [name for name in before if ".layer.0." in name or ".h.0." in name]
     assert any(not torch.equal(before[name], after[name]) for name in layers)
     [analysis] = model.analyze(
-        parser.preprocess(TEXT if model.segmentation_rerankers else {"edus": [EDUS]}).sentences
+        sentences_of(parser.preprocess(TEXT if model.segmentation_rerankers else {"edus": [EDUS]}))
     )
     scores = [each.reranker_score for each in (analysis.segmentations or analysis.trees)]
     assert len(scores) == 3
@@ -81,7 +84,9 @@ def test_the_paper_recipe_makes_an_ensemble_that_the_pipeline_loads(train, tmp_p
     request = {"edus": [EDUS]}
     labels = [node["label"].lower() for node in parser(request, rerank=False)["relations"]]
     assert labels == ["condition", "cause"]
-    candidates = [each.sentence for each in model.parser.propose(parser.preprocess(request).sentences, 3)[0]]
+    candidates = [
+        each.sentence for each in model.parser.propose(sentences_of(parser.preprocess(request)), 3)[0]
+    ]
     votes = sum(torch.tensor(each.score([candidates])[0]).softmax(0) for each in model.tree_rerankers)
     ranked = parser(request, top_k=3)["sentences"][0]["alternatives"]
     expected = (votes / 2).log().sort(descending=True).values.tolist()

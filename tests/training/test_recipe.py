@@ -26,6 +26,20 @@ def test_the_paper_recipe_has_the_papers_settings():
         assert (each.learning_rate, each.batch_tokens, each.warmup * each.epochs) == (9e-5, 8192, 2.4)
 
 
+def test_another_backbone_does_not_inherit_the_pinned_revision():
+    pinned = load_recipe("paper").tree_reranker.revision
+    recipe = load_recipe(
+        "paper",
+        {
+            "tree_reranker.backbone": "ada/mpnet",
+            "bilstm_segmenter.revision": "v2",
+            "bilstm_segmenter.backbone": "ada/mpnet",
+        },
+    )
+    assert pinned == recipe.segmentation_reranker.revision == "6996ce1e91bd2a9c7d7f61daec37463394f73f09"
+    assert (recipe.tree_reranker.revision, recipe.bilstm_segmenter.revision) == (None, "v2")
+
+
 def test_an_override_changes_only_its_own_section():
     recipe = load_recipe("paper", {"tree_reranker.learning_rate": "1e-4", "tree_reranker.seeds": "'7'"})
     assert (recipe.tree_reranker.learning_rate, recipe.tree_reranker.seeds) == (1e-4, [7])
@@ -36,21 +50,22 @@ def test_an_override_changes_only_its_own_section():
     ("name", "value", "cause"),
     [
         ("tree_reranker.epoch", "2", "did you mean tree_reranker.epochs?"),
-        ("tree_reranker.epochs", "0", "must be above 0"),
-        ("tree_reranker.epochs", ".nan", "must be finite"),
-        ("tree_reranker.epochs", "many", "must be a number, not 'many'"),
-        ("tree_reranker.layers", "2.5", "must be a whole number"),
-        ("tree_reranker.dropout", "1", "must be below 1"),
-        ("tree_reranker.random_share", "0.3", "must be at most 0.2"),
+        ("tree_reranker.epochs", "0", "should be greater than 0; found 0"),
+        ("tree_reranker.epochs", ".nan", "should be a finite number"),
+        ("tree_reranker.epochs", "many", "as a number; found 'many'"),
+        ("tree_reranker.layers", "2.5", "should be a valid integer"),
+        ("tree_reranker.layers", "yes", "should be a valid integer"),
+        ("tree_reranker.dropout", "1", "should be less than 1"),
+        ("tree_reranker.random_share", "0.3", "less than or equal to 0.2"),
         ("tree_reranker.scheme", "e", "must be s, u, r or p"),
-        ("tree_reranker.scheme", "x", "must be one of e, s, u, r, p"),
+        ("tree_reranker.scheme", "x", "should be 'e', 's', 'u', 'r' or 'p'"),
         ("tree_reranker.seeds", "[]", "one or more different numbers"),
         ("tree_reranker.seeds", "[1, 1]", "one or more different numbers"),
         ("tree_reranker.seeds", "[1", "not YAML"),
         ("tree_reranker.label_embedding", "concatenate", "only in scheme e"),
-        ("tree_reranker", "3", "must be a section of settings"),
+        ("tree_reranker", "3", "should be a section of settings"),
         ("candidates.folds", "1", "or at least 2"),
-        ("candidates.num_candidates", "-1", "not negative"),
+        ("candidates.num_candidates", "-1", "greater than or equal to 0"),
         ("base.epochs", "2", "base.backbone must be set"),
         ("base.backbone", "x", "base must be null"),
     ],
@@ -105,7 +120,9 @@ def test_the_overrides_in_the_docs_are_valid_and_all_differ():
 
 def test_every_setting_is_documented():
     sections = [
-        each for each in vars(settings).values() if is_dataclass(each) and each is not settings.Bounds
+        each
+        for each in vars(settings).values()
+        if is_dataclass(each) and each.__module__ == settings.__name__
     ]
     documented = set(re.findall(r"`(\w+)`", (DOCS / "training.md").read_text("utf-8")))
     assert {item.name for section in sections for item in fields(section)} <= documented

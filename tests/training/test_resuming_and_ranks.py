@@ -11,17 +11,17 @@ import torch
 from safetensors.torch import load_file
 from transformers import pipeline
 
-from lmgc_hf.training.bilstm_stage import BiLSTMTrainer
 from lmgc_hf.training.recipe import load_recipe
 from lmgc_hf.training.run import Run
-from lmgc_hf.training.stages import fingerprint
-from lmgc_hf.training.trainer import GenerativeClassifierTrainer
+from lmgc_hf.training.stages.bilstm import BiLSTMTrainer
+from lmgc_hf.training.stages.store import fingerprint
+from lmgc_hf.training.trainers.reranker import GenerativeClassifierTrainer
 from tests.commands import json_lines
 from tests.training.paper import shrunk_overrides, shrunk_paper
 
 WATCHED = str(Path(__file__).with_name("watched.py"))
 OFTEN = {"save_steps": "3", "bilstm_segmenter.epochs": "4"}
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and gloo")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="needs signals and gloo")]
 
 
 def launch(launcher, backbone, data_dir, folder, fatal=("none", "0")):

@@ -1,20 +1,23 @@
 """What each part is shown: passages, and masked subwords."""
 
+import pytest
 import torch
 from torch import nn
 
-from lmgc_hf.training import base_stage, run
+from lmgc_hf.training import run
 from lmgc_hf.training.augmentation import mask_while_training
+from lmgc_hf.training.stages import neural
 from tests.corpora import invent_sentences, leaves, write_gum, write_gum_document
 from tests.tiny import tiny_recipe, tiny_tokenizer
 
 
+@pytest.mark.slow
 def test_only_the_sections_that_ask_train_on_passages(tiny_backbone, tmp_path, monkeypatch):
     gum, (first, second) = write_gum(tmp_path / "gum"), invent_sentences(0)[:2]
     passage = " ".join(leaves(first) + leaves(second))
     tree = ("NN", "joint-list", first, second)
     write_gum_document(gum, "GUM_news_harbor", [leaves(first), leaves(second)], tree)
-    shown, train_reranker, examples = [], run.train_reranker, base_stage.SentenceExamples
+    shown, train_reranker, examples = [], run.train_reranker, neural.SentenceExamples
 
     def watched_reranker(settings, labels, descriptions, train, *rest):
         shown.append((settings.scheme, passage in [example.gold.text for example in train]))
@@ -25,7 +28,7 @@ def test_only_the_sections_that_ask_train_on_passages(tiny_backbone, tmp_path, m
         return examples(model, rows, *shares)
 
     monkeypatch.setattr(run, "train_reranker", watched_reranker)
-    monkeypatch.setattr(base_stage, "SentenceExamples", watched_examples)
+    monkeypatch.setattr(neural, "SentenceExamples", watched_examples)
     overrides = {
         "base.epochs": "1",
         "base.passages": "true",

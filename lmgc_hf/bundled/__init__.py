@@ -1,0 +1,15 @@
+"""The models that come with the package, a folder each."""
+
+import os
+from pathlib import Path
+
+from lmgc_hf.files import StrPath
+
+BUNDLED_MODELS = {name: str(Path(__file__).with_name(name)) for name in ("default", "fast")}
+DEFAULT_MODEL, FAST_MODEL = BUNDLED_MODELS["default"], BUNDLED_MODELS["fast"]
+
+
+def resolve_model(name: StrPath | None) -> str:
+    """A bundled model's folder for its name. A folder of that name wins, and a Hub id stays as it is."""
+    name = os.fspath(name or DEFAULT_MODEL)
+    return name if os.path.isdir(name) else BUNDLED_MODELS.get(name, name)

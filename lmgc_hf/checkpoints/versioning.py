@@ -1,0 +1,28 @@
+"""What every config of this package shares."""
+
+from typing import Any, ClassVar
+
+from lmgc_hf.errors import CheckpointError
+
+FORMAT_VERSION = 1
+
+
+class VersionedConfig:
+    """First base of every config here. It refuses checkpoints from a later release."""
+
+    model_type: ClassVar[str]
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = "AutoConfig") -> None:
+        """Loading remote code calls this. The stock method has later saves copy this class's file alone."""
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        # It names a file of the folder that this came from. Saving writes both anew.
+        kwargs.pop("auto_map", None)
+        self.format_version = kwargs.pop("format_version", FORMAT_VERSION)
+        if self.format_version > FORMAT_VERSION:
+            raise CheckpointError(
+                f"this checkpoint has format version {self.format_version}, and this release of lmgc-hf "
+                f"reads up to version {FORMAT_VERSION}. Upgrade lmgc-hf to open it."
+            )
+        super().__post_init__(**kwargs)  # type: ignore[misc]

@@ -1,0 +1,1 @@
+"""The data that every other folder speaks of: sentences, trees, documents and labels, and their scores."""

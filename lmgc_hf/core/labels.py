@@ -1,0 +1,53 @@
+"""Relation labels: their coarse classes, and the descriptions that their embeddings come from."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from lmgc_hf.core.trees import SAME_UNIT
+from lmgc_hf.errors import FormatError
+from lmgc_hf.files import StrPath, read_text
+
+GUM_SATELLITES = """
+    adversative-antithesis adversative-concession attribution-negative attribution-positive causal-cause
+    causal-result context-background context-circumstance contingency-condition elaboration-additional
+    elaboration-attribute evaluation-comment explanation-evidence explanation-justify explanation-motivation
+    mode-manner mode-means organization-heading organization-phatic organization-preparation
+    purpose-attribute purpose-goal restatement-partial topic-question topic-solutionhood
+""".split()  # noqa: SIM905
+GUM_MULTINUCLEAR = """
+    adversative-contrast joint-disjunction joint-list joint-other joint-sequence restatement-repetition
+    same-unit
+""".split()  # noqa: SIM905
+_GUM_CLASSES = {label.partition("-")[0] for label in GUM_SATELLITES + GUM_MULTINUCLEAR} - {"same"}
+
+
+def coarse_labels(labels: Iterable[str]) -> dict[str, str]:
+    """Each label's class. Only GUM's inventory has two levels; in any other a label is its own class."""
+    classes = {label: label if label == SAME_UNIT else label.partition("-")[0] for label in labels}
+    two_levels = all("-" in label and classes[label] in {*_GUM_CLASSES, SAME_UNIT} for label in classes)
+    return classes if two_levels else {label: label for label in classes}
+
+
+def read_descriptions(path: StrPath | None = None) -> dict[str, str]:
+    """The package's label descriptions, with those of the JSON file at ``path`` laid over them."""
+    descriptions = _read_description_file(Path(__file__).with_name("label_descriptions.json"))
+    return descriptions if path is None else descriptions | _read_description_file(Path(path))
+
+
+def describe(label: str, descriptions: Mapping[str, str]) -> str:
+    """A label without a description is described by its own name."""
+    return descriptions.get(label.lower(), label.replace("-", " ").replace("_", " "))
+
+
+def _read_description_file(path: Path) -> dict[str, str]:
+    try:
+        descriptions = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise FormatError(path, error.lineno, f"not JSON: {error.msg}") from None
+    if not isinstance(descriptions, dict):
+        raise FormatError(path, 1, 'expected one object, such as {"cause": "why something happened"}')
+    for label, description in descriptions.items():
+        if not isinstance(description, str) or not description.strip():
+            raise FormatError(path, None, f"the description of {label!r} must be some text")
+    return {label.lower(): description for label, description in descriptions.items()}

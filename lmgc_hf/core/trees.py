@@ -1,0 +1,149 @@
+"""RST trees: flat binary trees for the models, and n-ary nodes as people annotate them.
+
+Nothing here recurses, because a document's tree can be deeper than Python's stack.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+NUCLEARITIES = ("NS", "SN", "NN")
+SPAN = "span"  # What a nucleus carries when its sibling is a satellite.
+SAME_UNIT = "same-unit"
+
+
+@dataclass(frozen=True)
+class Relation:
+    """An inner node of a binary tree, joining the EDUs ``[start, split)`` and ``[split, end)``."""
+
+    start: int
+    split: int
+    end: int
+    nuclearity: str
+    label: str
+    score: float | None = field(default=None, compare=False)
+
+    @classmethod
+    def from_dict(cls, record: Mapping[str, Any]) -> Relation:
+        (start, split), (_, end) = record["left"], record["right"]
+        return cls(start, split, end, record["nuclearity"], record["label"], record.get("score"))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "left": [self.start, self.split],
+            "right": [self.split, self.end],
+            "nuclearity": self.nuclearity,
+            "label": self.label,
+            "score": self.score,
+        }
+
+    def shifted(self, offset: int) -> Relation:
+        return replace(self, start=self.start + offset, split=self.split + offset, end=self.end + offset)
+
+    def children(self) -> tuple[Constituent, Constituent]:
+        """Each half with its role: a satellite carries the label, and its nucleus carries ``span``."""
+        left_label = SPAN if self.nuclearity == "NS" else self.label
+        right_label = SPAN if self.nuclearity == "SN" else self.label
+        return (
+            Constituent(self.start, self.split, self.nuclearity[0], left_label),
+            Constituent(self.split, self.end, self.nuclearity[1], right_label),
+        )
+
+
+@dataclass(frozen=True)
+class Constituent:
+    """The EDUs ``[start, end)`` in their role, ``N`` or ``S``, under their parent."""
+
+    start: int
+    end: int
+    role: str
+    label: str
+
+
+# A binary tree over m EDUs: its m - 1 relations, parents first and then left to right.
+Tree = tuple[Relation, ...]
+
+
+def in_tree_order(relations: Iterable[Relation]) -> Tree:
+    """Parents first, and then left to right."""
+    return tuple(sorted(relations, key=lambda relation: (relation.start, -relation.end)))
+
+
+@dataclass(eq=False)
+class Node:
+    """A node over the EDUs ``[start, end)``, with any number of children, or none for one EDU.
+
+    ``role`` (``N`` or ``S``) and ``label`` describe the node under its parent, as a .dis file does;
+    both are ``None`` on a root. ``score`` belongs to the relation between the node's children.
+    """
+
+    start: int
+    end: int
+    role: str | None = None
+    label: str | None = None
+    children: list[Node] = field(default_factory=list, repr=False)
+    score: float | None = None
+
+    def walk(self) -> Iterator[Node]:
+        """This node and all below it, parents first and then left to right."""
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(node.children))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # pickle and deepcopy would take several stack frames for each level of the tree.
+        return _unflatten, ([{**vars(node), "children": len(node.children)} for node in self.walk()],)
+
+
+def _unflatten(rows: list[dict[str, Any]]) -> Node:
+    finished: list[Node] = []
+    for row in reversed(rows):
+        finished.append(Node(**{**row, "children": [finished.pop() for _ in range(row["children"])]}))
+    return finished[0]
+
+
+def binarize(root: Node) -> Tree:
+    """The binary tree of an annotated one.
+
+    Several nuclei branch to the right. Satellites attach from the nucleus outwards, those on its
+    left first, so satellite-nucleus-satellite becomes ``(S N) S``.
+    """
+    return in_tree_order(
+        relation for node in root.walk() if len(node.children) > 1 for relation in _join_children(node)
+    )
+
+
+def _join_children(node: Node) -> Iterator[Relation]:
+    children = node.children
+    nuclei = [index for index, child in enumerate(children) if child.role == "N"]
+    if not nuclei:
+        raise ValueError(f"the node over EDUs {node.start + 1} to {node.end} has no nucleus")
+    first, last = nuclei[0], nuclei[-1]
+    start, end = children[first].start, children[last].end
+
+    def relation(start: int, split: int, end: int, nuclearity: str, labelled: Node) -> Relation:
+        return Relation(start, split, end, nuclearity, labelled.label or SPAN, node.score)
+
+    for index, following in pairwise(nuclei):
+        nucleus = children[index]
+        for satellite in children[index + 1 : following]:
+            yield relation(nucleus.start, satellite.start, satellite.end, "NS", satellite)
+        yield relation(nucleus.start, children[following].start, end, "NN", nucleus)
+    for satellite in reversed(children[:first]):
+        start = satellite.start
+        yield relation(start, satellite.end, end, "SN", satellite)
+    for satellite in children[last + 1 :]:
+        yield relation(start, satellite.start, satellite.end, "NS", satellite)
+
+
+def subtree(relations: Iterable[Relation], start: int, end: int) -> Tree | None:
+    """The tree over exactly the EDUs ``[start, end)``, counted from 0, or None if no node covers them."""
+    inside = [relation for relation in relations if start <= relation.start and relation.end <= end]
+    if len(inside) != end - start - 1:
+        return None
+    return in_tree_order(relation.shifted(-start) for relation in inside)

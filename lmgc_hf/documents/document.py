@@ -1,0 +1,112 @@
+"""``Document``: a parse or an annotated file as an object, with real tree nodes."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from lmgc_hf.core.document import DocumentData
+from lmgc_hf.core.records import from_record, to_record
+from lmgc_hf.documents.excerpts import Chunk, chunks, nuclei
+from lmgc_hf.documents.formats.registry import READABLE, read_documents, render, suffix_format
+from lmgc_hf.documents.pictures.pages import notebook_html
+from lmgc_hf.errors import FormatError
+from lmgc_hf.files import StrPath, visible_files, write_atomically
+from lmgc_hf.text.edu_groups import group_edus
+
+
+class Document(DocumentData):
+    """A text with its EDUs and discourse trees.
+
+    Attributes:
+        id: The caller's id, or the name of the file without its suffix.
+        text: The text. For a file that has only EDUs, they are joined by single spaces.
+        sentences: ``(start, end)`` offsets into ``text``; empty where a file marks no sentences.
+        edus: Each has ``text``, ``start``, ``end`` and ``sentence``.
+        roots: The trees in text order, which together cover every EDU. A lone EDU is a root too.
+        words: ``(start, end)`` offsets of the caller's tokens, or ``None``.
+        inventory: The ``(name, type)`` pairs to declare in rs3; the type is ``rst`` or ``multinuc``.
+
+    >>> document = lmgc_hf.Document.from_dict(parser("We left early because they waited."))
+    >>> [(node.role, node.label) for node in document.nodes()]
+    [(None, None), ('N', 'span'), ('S', 'causal-cause')]
+    >>> document.write("left.rs3")
+    >>> lmgc_hf.Document.read("left.rs3").edus_by_sentence()
+    [['We left early', 'because they waited.']]
+    >>> document.nuclei(), [chunk.text for chunk in document.chunks(25)]
+    (['We left early'], ['We left early', 'because they waited.'])
+    """
+
+    @classmethod
+    def from_dict(cls, result: Mapping[str, Any]) -> Self:
+        """The document of one result of the pipeline. A ValueError names any entry that is wrong."""
+        return cls._from_data(from_record(result))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The pipeline's form, in which trees are binary."""
+        return to_record(self)
+
+    @classmethod
+    def read(cls, path: StrPath, format: str | None = None) -> Self:
+        """The one document in a file. The format follows the suffix unless it is given."""
+        if Path(path).is_dir():
+            raise FormatError(path, None, "is a folder; use Document.read_all")
+        with open(path, "rb") as file:
+            documents = read_documents(file, path, format or suffix_format(path))
+            first, second = next(documents, None), next(documents, None)
+        if first is None:
+            raise FormatError(path, None, "holds no document")
+        if second is not None:
+            raise FormatError(path, None, "holds several documents; use Document.read_all")
+        return cls._from_data(first)
+
+    @classmethod
+    def read_all(cls, path: StrPath, format: str | None = None) -> Iterator[Self]:
+        """Each document of a file, or of the readable files at any depth in a folder, one at a time.
+
+        For a folder, ``format`` picks the files with that suffix.
+        """
+        paths = [Path(path)]
+        if Path(path).is_dir():
+            wanted = (format,) if format else READABLE
+            paths = [file for file in sorted(visible_files(path)) if suffix_format(file) in wanted]
+            if not paths:
+                raise FormatError(path, None, f"has no file that ends in .{', .'.join(wanted)}")
+        for source in paths:
+            with open(source, "rb") as file:
+                yield from map(cls._from_data, read_documents(file, source, format or suffix_format(source)))
+
+    def write(self, path: StrPath, format: str | None = None) -> None:
+        """Write the file atomically, as UTF-8. The format follows the suffix unless it is given."""
+        write_atomically(path, self.to_string(format or suffix_format(path)))
+
+    def to_string(self, format: str) -> str:
+        """What ``write`` would put in a file of this format."""
+        return render(self, format)
+
+    def edus_by_sentence(self) -> list[list[str]]:
+        """The EDUs' texts, a list a sentence, as ``parser({"edus": ...})`` takes them.
+
+        Where the document marks no sentences they are found, and end only where an EDU ends.
+        """
+        return [[self.edus[index].text for index in group] for group in group_edus(self)]
+
+    def chunks(self, max_length: int, length: Callable[[str], int] = len) -> list[Chunk]:
+        """Cut the text at its weakest discourse links into pieces of at most ``max_length``.
+
+        An EDU is never cut: one that is too long is a chunk of its own, with a warning.
+
+        Args:
+            max_length: The largest size of a chunk.
+            length: Measures a text, such as ``lambda text: len(tokenizer.tokenize(text))``.
+        """
+        return chunks(self, max_length, length)
+
+    def nuclei(self, depth: int = 0) -> list[str]:
+        """Each sentence cut down to its nuclear EDUs, and to satellites up to ``depth`` levels below them."""
+        return nuclei(self, depth)
+
+    def __str__(self) -> str:
+        return self.to_string("tree").removesuffix("\n")
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self)

@@ -1,0 +1,1 @@
+"""An evaluation's results as tables, figures and a Markdown page."""

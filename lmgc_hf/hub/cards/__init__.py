@@ -1,0 +1,1 @@
+"""Model cards, rendered from a checkpoint's folder."""

@@ -1,0 +1,1 @@
+"""The paper's own base models: a BiLSTM-CRF segmenter and a two-stage SVM parser."""

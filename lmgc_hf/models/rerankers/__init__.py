@@ -1,0 +1,1 @@
+"""The language models that score candidates: MPNet, and the paper's GPT-2 baseline."""

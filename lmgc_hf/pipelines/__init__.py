@@ -1,0 +1,6 @@
+"""``pipeline("rst-parsing")``. Importing this registers the task and the models with transformers."""
+
+from lmgc_hf.pipelines.pipeline import MODEL_CLASSES, TASK, RSTPipeline
+
+# Every load_lmgc.py that was ever saved asks this module for MODEL_CLASSES.
+__all__ = ["MODEL_CLASSES", "TASK", "RSTPipeline"]

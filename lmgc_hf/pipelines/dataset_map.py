@@ -1,0 +1,92 @@
+"""The pipeline's results as typed columns, for ``Dataset.map``.
+
+``datasets`` infers a column's type from its first thousand rows. If those have no relations, it settles on
+a list of nulls, and fails at the first row that has one. These columns leave it nothing to infer.
+"""
+
+from __future__ import annotations
+
+import sys
+import traceback
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from lmgc_hf.pipelines.inputs import FORMS
+
+
+class TypedColumn(list[Any]):
+    """An ordinary list, which can also tell pyarrow its type."""
+
+    def __init__(self, values: list[Any], arrow_type: Any) -> None:
+        super().__init__(values)
+        self.arrow_type = arrow_type
+
+    def __arrow_array__(self, type: Any = None) -> Any:
+        import pyarrow
+
+        return pyarrow.array(list(self), type or self.arrow_type)
+
+
+@dataclass(frozen=True)
+class MapCall:
+    """What ``map`` passed: a row or a batch of the dataset, or of the one column in ``input_columns``."""
+
+    inputs: Any
+    is_batch: bool
+    first_row: int
+
+    @classmethod
+    def of(cls, inputs: Any) -> MapCall | None:
+        """None unless ``map`` called the pipeline, or a batch of its own was handed on.
+
+        With ``input_columns`` it passes a plain string or list, so only the stack tells it from other
+        callers, who expect plain results. Only the stack has the rows' numbers, too.
+        """
+        formatting = sys.modules.get("datasets.formatting.formatting")
+        if formatting is None:
+            return None
+        callers = [frame for frame, _ in traceback.walk_stack(sys._getframe(2))]
+        inside = [frame for frame in callers if frame.f_globals.get("__name__") == "datasets.arrow_dataset"]
+        if inside[:1] != callers[:1] and not isinstance(inputs, formatting.LazyBatch):
+            return None
+        known = inside[0].f_locals if inside else {}
+        indices = known.get("indices", 0)
+        first_row = known.get("offset", 0) + (indices[0] if isinstance(indices, list) else indices)
+        return cls(inputs, isinstance(inputs, formatting.LazyBatch | list), first_row)
+
+    def rows(self) -> Iterator[tuple[str, Any]]:
+        """Each input, after the name that an error gives it."""
+        rows = self.inputs if self.is_batch else [self.inputs]
+        if isinstance(rows, Mapping):
+            given = {name: rows[name] for name in ("id", *FORMS) if name in rows} or dict(rows)
+            rows = [dict(zip(given, values, strict=True)) for values in zip(*given.values(), strict=True)]
+        return ((f"row {number}", row) for number, row in enumerate(rows, self.first_row))
+
+    def columns(self, results: list[dict[str, Any]], alternatives: bool) -> dict[str, Any]:
+        """The results as the new columns."""
+        types, has_columns = _arrow_types(alternatives), isinstance(self.inputs, Mapping)
+        if not (has_columns and "words" in self.inputs):
+            del types["words"]
+        columns = {name: TypedColumn([result.get(name) for result in results], types[name]) for name in types}
+        # Arrays of one value each are how a single row can have types.
+        typed = columns if self.is_batch else {name: each.__arrow_array__() for name, each in columns.items()}
+        if not has_columns:  # The dataset may have ids that were not passed, and must keep them.
+            return typed
+        return {"id": self.inputs.get("id", [""] * len(results) if self.is_batch else ""), **typed}
+
+
+def _arrow_types(alternatives: bool) -> dict[str, Any]:
+    from pyarrow import float64, int64, list_, string, struct
+
+    span = {"start": int64(), "end": int64()}
+    halves = {"left": list_(int64()), "right": list_(int64())}
+    relations = list_(struct({**halves, "nuclearity": string(), "label": string(), "score": float64()}))
+    trees = list_(struct({"relations": relations, "base_score": float64(), "reranker_score": float64()}))
+    return {
+        "text": string(),
+        "sentences": list_(struct({**span, "alternatives": trees} if alternatives else span)),
+        "edus": list_(struct({"text": string(), **span, "sentence": int64()})),
+        "relations": relations,
+        "words": list_(struct(span)),
+    }

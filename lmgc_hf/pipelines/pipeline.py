@@ -1,0 +1,156 @@
+"""``pipeline("rst-parsing")``: documents in, EDUs and sentence trees out."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from dataclasses import dataclass, fields
+from typing import Any
+
+import torch
+from huggingface_hub import CommitInfo
+from transformers import AutoConfig, AutoModel, Pipeline
+from transformers.pipelines import PIPELINE_REGISTRY
+
+from lmgc_hf.bundled import DEFAULT_MODEL
+from lmgc_hf.core.document import DocumentData
+from lmgc_hf.core.records import to_record
+from lmgc_hf.files import StrPath
+from lmgc_hf.models.checkpoint import Checkpoint
+from lmgc_hf.models.options import Options
+from lmgc_hf.models.roles import PART_CLASSES
+from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.pipelines.dataset_map import MapCall
+from lmgc_hf.pipelines.inputs import is_mostly_not_latin, read_document, rows_of
+
+TASK = "rst-parsing"
+MODEL_CLASSES: tuple[type[Checkpoint], ...] = (RSTModel, *PART_CLASSES)
+# How far a stream is read ahead: enough for full batches of sentences of similar length.
+_CHARACTERS_AT_ONCE = 100_000
+_DOCUMENTS_AT_ONCE = 512
+
+
+class RSTPipeline(Pipeline):
+    """Splits text into sentences and EDUs, and gives each sentence its RST tree.
+
+    >>> parser = pipeline("rst-parsing")
+    >>> result = parser("We left early because they waited.")
+    >>> [edu["text"] for edu in result["edus"]], result["relations"][0]["label"]
+    (['We left early', 'because they waited.'], 'causal-cause')
+
+    An input is a string, a ``Document``, or a dict with one of ``text``, ``sentences``, ``words`` and
+    ``edus``, and perhaps an ``id``. A list, column or DataFrame gives a list of results. A generator or torch
+    dataset gives them one by one. The options, here or in a call, are the fields of ``Options``.
+    ``dataset.map(parser, batched=True)`` adds the results to a dataset as typed columns.
+    """
+
+    # Each part of the model brings its own tokenizer.
+    _load_tokenizer = _load_processor = _load_feature_extractor = False
+    _load_image_processor = _load_video_processor = False
+
+    def __init__(self, model: RSTModel, **kwargs: Any) -> None:
+        if not hasattr(model, "predict"):
+            raise TypeError(f"the {TASK} task needs an RSTModel, not a {type(model).__name__}")
+        kwargs.pop("local_files_only", None)
+        super().__init__(model, **kwargs)
+        self._warned_of_script = False
+
+    def __call__(self, inputs: Any, **kwargs: Any) -> Any:
+        _, settings, _ = self._sanitize_parameters(**kwargs)
+        options = Options(**{"batch_size": self._batch_size, **self._forward_params, **settings})
+        if mapped := MapCall.of(inputs):
+            return mapped.columns(list(self._stream(mapped.rows(), options)), options.top_k > 1)
+        if isinstance(inputs, torch.utils.data.Dataset) and isinstance(inputs, Sized):
+            return _Results(lambda: self._stream(rows_of(inputs), options), len(inputs))
+        if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable | Sized):
+            return self._parse([self.preprocess(inputs)], options)[0]
+        results = self._stream(rows_of(inputs), options)
+        return list(results) if isinstance(inputs, Sized) else results
+
+    def __getstate__(self) -> dict[str, Any]:
+        # `Dataset.map` finds its cache by a hash of this, which use must not change.
+        return {**vars(self), "_warned_of_script": False}
+
+    def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        kwargs.pop("num_workers", None)
+        known = [option.name for option in fields(Options)]
+        for name in kwargs.keys() - known:
+            raise TypeError(f"there is no option {name!r}; there are {', '.join(known)}")
+        Options(**kwargs)
+        return {}, kwargs, {}
+
+    def preprocess(self, input_: Any) -> DocumentData:
+        """Check one input, and find its sentences."""
+        document = read_document(input_)
+        if not self._warned_of_script and is_mostly_not_latin(document.text):
+            self._warned_of_script = True
+            warnings.warn(
+                "Most of this text is not in the Latin script. Unless the model was trained on its language, "
+                "its EDUs and relations will mean little.",
+                stacklevel=3,
+            )
+        return document
+
+    def _forward(self, documents: list[DocumentData], options: Options) -> list[DocumentData]:
+        return self.model.predict(documents, options)
+
+    def postprocess(self, documents: list[DocumentData]) -> list[dict[str, Any]]:
+        """The parsed documents as plain dicts."""
+        return [to_record(document) for document in documents]
+
+    def save_pretrained(self, save_directory: StrPath, **kwargs: Any) -> None:
+        """Save the model, as ``model.save_pretrained`` does."""
+        # The stock method would add `custom_pipelines`, after which loading demands trust_remote_code.
+        self.model.save_pretrained(save_directory, **kwargs)
+
+    def push_to_hub(self, repo_id: str, **kwargs: Any) -> CommitInfo:
+        """Publish the model, as ``model.push_to_hub`` does. The pipeline's options are not part of it."""
+        return self.model.push_to_hub(repo_id, **kwargs)
+
+    def _parse(self, documents: list[DocumentData], options: Options) -> list[dict[str, Any]]:
+        return self.postprocess(self.forward(documents, options=options))
+
+    def _stream(self, rows: Iterable[tuple[str, Any]], options: Options) -> Iterator[dict[str, Any]]:
+        documents: list[DocumentData] = []
+        characters = 0
+        for place, item in rows:
+            try:
+                documents.append(self.preprocess(item))
+            except (TypeError, ValueError) as error:
+                yield from self._parse(documents, options)  # What came before a bad input is not lost.
+                kind = TypeError if isinstance(error, TypeError) else ValueError
+                raise kind(f"{place}: {error}") from None
+            characters += len(documents[-1].text)
+            if characters >= _CHARACTERS_AT_ONCE or len(documents) >= _DOCUMENTS_AT_ONCE:
+                yield from self._parse(documents, options)
+                documents, characters = [], 0
+        yield from self._parse(documents, options)
+
+
+@dataclass(frozen=True)
+class _Results:
+    """Streams, and has a length for progress bars, like what other pipelines return for a torch dataset."""
+
+    stream: Callable[[], Iterator[dict[str, Any]]]
+    length: int
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return self.stream()
+
+    def __len__(self) -> int:
+        return self.length
+
+
+def _register() -> None:
+    for model_class in MODEL_CLASSES:
+        AutoConfig.register(model_class.config_class.model_type, model_class.config_class, exist_ok=True)
+        AutoModel.register(model_class.config_class, model_class, exist_ok=True)
+    if TASK not in PIPELINE_REGISTRY.supported_tasks:
+        PIPELINE_REGISTRY.register_pipeline(
+            TASK,
+            pipeline_class=RSTPipeline,
+            pt_model=AutoModel,
+            default={"model": (DEFAULT_MODEL, "main")},
+            type="text",
+        )
+
+
+_register()

@@ -1,0 +1,40 @@
+"""Length-sorted batches under a token budget, shared by every stage."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class BatchLimits:
+    """At most ``tokens`` in a padded batch, and at most ``rows`` rows. A longer item goes alone."""
+
+    tokens: int = 1024
+    rows: int | None = None
+
+
+def length_sorted_batches(lengths: Sequence[int], limits: BatchLimits) -> list[list[int]]:
+    """Indices into ``lengths``, shortest first, cut into batches."""
+    batches: list[list[int]] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        rows = len(batches[-1]) + 1 if batches else 1
+        if not batches or rows * lengths[index] > limits.tokens or rows > (limits.rows or rows):
+            batches.append([])
+        batches[-1].append(index)
+    return batches
+
+
+def map_batches(
+    function: Callable[[list[Item]], Sequence[Result]],
+    items: Sequence[Item],
+    lengths: Sequence[int],
+    limits: BatchLimits,
+) -> list[Result]:
+    """Apply ``function`` to batches of similar length, and return its results in the order of ``items``."""
+    results: dict[int, Result] = {}
+    for batch in length_sorted_batches(lengths, limits):
+        results.update(zip(batch, function([items[index] for index in batch]), strict=True))
+    return [results[index] for index in range(len(items))]

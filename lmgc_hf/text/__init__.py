@@ -1,0 +1,1 @@
+"""Plain text: finding its sentences and words, and printing it safely."""

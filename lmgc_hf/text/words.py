@@ -1,0 +1,73 @@
+"""Words of untokenised text: the places where an EDU may start, and the spelling that models see."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import regex
+
+from lmgc_hf.core.analyses import Sentence, Span
+
+# A hyphen at the end of a hard-wrapped line does not end the word.
+_CHUNK = re.compile(r"\S+(?:(?<=\w-)(?:\r\n|\r|\n)[ \t]*(?=\w)\S+)*")
+_WORD = regex.compile(
+    r"""
+    \p{Cf}*+
+    (?: (?:https?://|www\.) \S*[\w/]
+      | [\w\p{Cf}]++ (?: (?: [-'’@&_.] | -[\r\n][\r\n\ \t]* | (?<=\d)[,:/](?=\d) ) [\w\p{Cf}]++ )*+
+      | \.{2,} | -{2,} | `` | ''
+      | \X
+    )
+    [\p{Cf}\p{M}]*+
+    | \p{Cf}++
+    """,
+    regex.VERBOSE,
+)
+_INVISIBLE = regex.compile(r"[\p{Cf}\p{Cc}\p{Cs}\s]")
+_PLAIN_PUNCTUATION = str.maketrans(dict.fromkeys("“”„‟«»", '"') | dict.fromkeys("‘’‚‛", "'"))
+_TREEBANK_SPELLINGS = {
+    "``": '"',
+    "''": '"',
+    "-LRB-": "(",
+    "-RRB-": ")",
+    "-LSB-": "[",
+    "-RSB-": "]",
+    "-LCB-": "{",
+    "-RCB-": "}",
+}
+
+
+def split_words(text: str, cuts: Iterable[int] = ()) -> tuple[Span, ...]:
+    """Ranges that cover every non-space character once. No word crosses an offset in ``cuts``."""
+    words = []
+    for start, end in pairwise(sorted({0, *cuts, len(text)})):
+        for chunk in _CHUNK.finditer(text, start, end):
+            spelling, offset = chunk.group(), chunk.start()
+            if spelling.isalnum() or spelling in _TREEBANK_SPELLINGS:
+                words.append(chunk.span())
+            else:
+                words += [(offset + word.start(), offset + word.end()) for word in _WORD.finditer(spelling)]
+    return tuple(words)
+
+
+def trimmed(text: str, start: int, end: int) -> Span:
+    """The range without the space at its ends."""
+    piece = text[start:end]
+    return end - len(piece.lstrip()), start + len(piece.rstrip())
+
+
+def segmented_sentence(text: str, edu_offsets: Sequence[int]) -> Sentence:
+    """A sentence whose EDUs start at the given code points, each of which must be a visible character."""
+    words = split_words(text, edu_offsets)
+    index_at = {start: index for index, (start, _) in enumerate(words)}
+    return Sentence(text, words, tuple(index_at[offset] for offset in edu_offsets))
+
+
+def plain_spelling(word: str) -> str:
+    """The word without typographic variation, so that the same text saved another way parses alike."""
+    if word in _TREEBANK_SPELLINGS:
+        return _TREEBANK_SPELLINGS[word]
+    if word.isascii() and word.isalnum():
+        return word
+    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", word)).translate(_PLAIN_PUNCTUATION)

@@ -1,0 +1,84 @@
+"""What a reranker learns from: gold analyses beside a base model's candidates."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from tqdm.auto import tqdm
+
+from lmgc_hf.bundled import resolve_model
+from lmgc_hf.core.analyses import Candidate, Sentence
+from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
+from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.runtime.encoders import Runtime
+
+KINDS = {"segmentation": "segmentation", "tree": "gold_edus"}  # The task that each kind of candidate is for.
+_SENTENCES_AT_ONCE = 1000
+
+
+@dataclass(frozen=True)
+class RerankingExample:
+    """A gold analysis, and a base model's candidates for the same words, best first."""
+
+    gold: Sentence
+    candidates: Sequence[Candidate]
+
+    def within(self, margin: float) -> list[Sentence]:
+        """The candidates that are at most ``margin`` nats behind the best."""
+        floor = max((candidate.base_score for candidate in self.candidates), default=0.0) - margin
+        return [candidate.sentence for candidate in self.candidates if candidate.base_score >= floor]
+
+
+def make_candidates(
+    model: Any, split: Iterable[Row], kind: str = "tree", num_candidates: int = 20
+) -> list[RerankingExample]:
+    """A dataset for ``GenerativeClassifierTrainer``: a split's sentences, with a model's best analyses.
+
+    Args:
+        model: A pipeline, an ``RSTModel``, a folder, a Hub id or a bundled model's name.
+        split: A split of ``load_corpus``, or some of its rows.
+        kind: ``tree``, over the gold EDUs of the sentences that have a tree, or ``segmentation``.
+        num_candidates: The paper's k.
+
+    >>> split = lmgc_hf.load_corpus("GUM", split="validation", verbose=False)
+    >>> examples = lmgc_hf.make_candidates("out", split, "segmentation", num_candidates=3)
+    >>> len(examples) == len(split), len(examples[0].candidates)
+    (True, 3)
+    """
+    if kind not in KINDS:
+        raise ValueError(f"kind must be {' or '.join(KINDS)}, not {kind!r}")
+    if type(num_candidates) is not int or num_candidates < 1:
+        raise ValueError(f"num_candidates must be a whole number from 1 up, not {num_candidates!r}")
+    model = getattr(model, "model", model)
+    model = model.eval() if isinstance(model, RSTModel) else RSTModel.from_pretrained(resolve_model(model))
+    golds = gold_sentences(split, kind)
+    proposed = base_candidates(model, golds, num_candidates, model.runtime(), [kind])[kind]
+    return [RerankingExample(gold, proposed[index]) for index, gold in enumerate(golds)]
+
+
+def gold_sentences(split: Iterable[Row], kind: str) -> list[Sentence]:
+    """The gold analyses that a reranker of this ``kind`` learns from."""
+    rows = list(split)
+    if rows and isinstance(rows[0], str):
+        raise TypeError(
+            f"expected one split of a corpus, such as corpus['train'], but its first row is {rows[0]!r}"
+        )
+    golds = [row_to_sentence(row) for row in task_rows(rows, KINDS[kind])]
+    return golds if kind == "tree" else [replace(gold, tree=None) for gold in golds]
+
+
+@torch.no_grad()
+def base_candidates(
+    model: RSTModel, golds: Sequence[Sentence], k: int, runtime: Runtime, kinds: Sequence[str] = tuple(KINDS)
+) -> dict[str, dict[int, list[Candidate]]]:
+    """For each kind, the ``k`` best candidates by the sentence's index. Only gold trees get rivals."""
+    found: dict[str, dict[int, list[Candidate]]] = {kind: {} for kind in kinds}
+    for start in tqdm(range(0, len(golds), _SENTENCES_AT_ONCE), "candidates", unit_scale=_SENTENCES_AT_ONCE):
+        group = golds[start : start + _SENTENCES_AT_ONCE]
+        propose = model.proposer(group, runtime)
+        for kind in kinds:
+            indices = [index for index, gold in enumerate(group) if gold.tree or kind != "tree"]
+            proposed = propose(model.parser if kind == "tree" else model.segmenter, indices, k)
+            found[kind].update(zip((start + index for index in indices), proposed, strict=True))
+    return found

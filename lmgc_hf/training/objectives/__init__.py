@@ -1,0 +1,1 @@
+"""What each kind of model is shown in training, and its loss."""

@@ -1,0 +1,1 @@
+"""The steps of a run. Each leaves its result in a folder of its own."""

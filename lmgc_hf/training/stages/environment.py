@@ -1,0 +1,89 @@
+"""The machine's side of a run: precision, threads, ranks, and the ``TrainingArguments`` of a stage."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+import torch
+from accelerate import PartialState
+
+from lmgc_hf.training.settings import Recipe, TrainingSettings
+from lmgc_hf.training.trainers.token_budget import LMGCTrainingArguments
+
+# The other ranks wait while the first fits SVMs, proposes candidates or assembles the model.
+_PATIENCE = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Environment:
+    """What all stages of a run share."""
+
+    state: PartialState
+    precision: str
+    save_steps: int
+
+    @classmethod
+    def start(cls, recipe: Recipe) -> Environment:
+        on_cpu = (
+            not torch.accelerator.is_available() or os.environ.get("ACCELERATE_USE_CPU", "").lower() == "true"
+        )
+        state = PartialState(cpu=on_cpu, timeout=_PATIENCE)
+        if on_cpu:
+            # `accelerate launch` limits a process to one thread, which is meant for feeding a GPU.
+            cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+            torch.set_num_threads(recipe.threads or max(1, cores // state.num_processes))
+        return cls(state, _precision(recipe.precision, state.device), recipe.save_steps)
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}[self.precision]
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.state.device.type, self.dtype, enabled=self.precision != "fp32")
+
+    def arguments(
+        self, settings: TrainingSettings, folder: Path, seed: int, validate: bool, schedule: str = "linear"
+    ) -> LMGCTrainingArguments:
+        arguments = LMGCTrainingArguments(
+            output_dir=str(folder),
+            seed=seed,
+            use_cpu=self.state.device.type == "cpu",
+            bf16=self.precision == "bf16",
+            fp16=self.precision == "fp16",
+            num_train_epochs=settings.epochs,
+            max_steps=settings.max_steps or -1,
+            batch_tokens=settings.batch_tokens,
+            learning_rate=settings.learning_rate,
+            head_learning_rate=settings.head_learning_rate,
+            lr_scheduler_type=schedule,
+            warmup_steps=settings.warmup,
+            weight_decay=settings.weight_decay,
+            adam_beta2=settings.adam_beta2,
+            adam_epsilon=settings.adam_epsilon,
+            max_grad_norm=settings.max_grad_norm,
+            eval_strategy="epoch" if validate else "no",
+            save_steps=self.save_steps,
+            save_total_limit=2,
+            logging_steps=100,
+            remove_unused_columns=False,
+            ddp_find_unused_parameters=False,
+            report_to=[],
+        )
+        # Started without a launcher, Trainer would use DataParallel, which cannot split these batches.
+        arguments._n_gpu = min(arguments.n_gpu, 1)
+        return arguments
+
+
+def _precision(wanted: str, device: torch.device) -> str:
+    launched = os.environ.get("ACCELERATE_MIXED_PRECISION", "no")
+    if wanted in ("auto", "accelerate") and launched in ("bf16", "fp16"):
+        return launched
+    if wanted != "auto":
+        return "fp32" if wanted == "accelerate" else wanted
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    # Without these instructions a CPU emulates bf16, far more slowly than it computes in fp32.
+    return "bf16" if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16") else "fp32"

@@ -1,0 +1,194 @@
+"""A ``Trainer`` with token-budget batches, small checkpoints, and selection by validation F1."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from torch.utils.data import DataLoader
+from transformers import Trainer, TrainerCallback, TrainingArguments
+
+from lmgc_hf.training.objectives.batches import EpochBatches, Examples
+from lmgc_hf.training.trainers.checkpoint_order import SaveAfterValidation
+from lmgc_hf.training.trainers.pushes import TrainerPushes
+
+_CHECKPOINT_WEIGHTS = "trainable.safetensors"
+_BEST_WEIGHTS = "_best.safetensors"
+
+
+@dataclass
+class LMGCTrainingArguments(TrainingArguments):
+    """``TrainingArguments`` for batches that are counted in tokens, not in examples.
+
+    >>> lmgc_hf.LMGCTrainingArguments("reranker", batch_tokens=2048, learning_rate=9e-5).batch_tokens
+    2048
+    """
+
+    batch_tokens: int = field(default=8192, metadata={"help": "Rows times longest row, on each device."})
+    head_learning_rate: float | None = field(
+        default=None, metadata={"help": "For the weights outside the transformer; by default, learning_rate."}
+    )
+    keep_best: bool = field(default=True, metadata={"help": "End with the weights that validated best."})
+
+
+class TokenBudgetTrainer(TrainerPushes, Trainer):
+    """Subclasses supply ``training_examples``, ``batch_loss`` and ``validation_scores``."""
+
+    loss_is_scaled_for_ga = False
+
+    def __init__(self, model: nn.Module, args: TrainingArguments, **kwargs: Any) -> None:
+        super().__init__(model=model, args=args, **kwargs)
+        self.model_accepts_loss_kwargs = False
+        self.batches: EpochBatches | None = None
+        self.add_callback(_EpochSetter(self))
+        self.add_callback(SaveAfterValidation)
+
+    def training_examples(self) -> Examples:
+        """What ``train_dataset`` becomes."""
+        raise NotImplementedError
+
+    def batch_loss(self, model: nn.Module, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
+        """The loss of one batch, and the model's outputs."""
+        raise NotImplementedError
+
+    def compute_loss(
+        self,
+        model: nn.Module,
+        inputs: dict[str, Any],
+        return_outputs: bool = False,
+        num_items_in_batch: Any = None,
+    ) -> Any:
+        loss, outputs = self.batch_loss(model, inputs)
+        return (loss, outputs) if return_outputs else loss
+
+    def validation_scores(self, dataset: Any) -> dict[str, float]:
+        """F1 scores on ``dataset``. The checkpoint with the highest sum is the best."""
+        raise NotImplementedError
+
+    def setting(self, name: str) -> Any:
+        """A field of ``LMGCTrainingArguments``, or its default if the arguments are the stock ones."""
+        return getattr(self.args, name, getattr(LMGCTrainingArguments, name))
+
+    def get_train_dataloader(self) -> DataLoader[dict[str, Any]]:
+        args = self.args
+        self.batches = EpochBatches(
+            self.training_examples(),
+            self.setting("batch_tokens"),
+            args.seed,
+            args.process_index,
+            args.world_size,
+        )
+        # With a generator of its own, starting an epoch does not disturb dropout's random numbers.
+        return DataLoader(self.batches, collate_fn=lambda batch: batch[0], generator=torch.Generator())
+
+    def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
+        if self.optimizer is None:  # type: ignore[has-type]
+            trainable = self._trainable_weights()
+            inside = {name for name in trainable if "backbone." in name or "mpnet.encoder." in name}
+            head_rate = self.setting("head_learning_rate") or self.args.learning_rate
+            groups = [
+                {"params": [trainable[name] for name in trainable if name in inside]},
+                {"params": [trainable[name] for name in trainable if name not in inside], "lr": head_rate},
+            ]
+            optimizer_class, settings = self.get_optimizer_cls_and_kwargs(self.args, self.model)
+            groups = [
+                {**group, "weight_decay": self.args.weight_decay} for group in groups if group["params"]
+            ]
+            self.optimizer = optimizer_class(groups, **settings)
+        return self.optimizer
+
+    def train(self, resume_from_checkpoint: str | bool | None = None, **kwargs: Any) -> Any:
+        best = Path(self.args.output_dir, _BEST_WEIGHTS)
+        if not resume_from_checkpoint and self.args.should_save:
+            best.unlink(missing_ok=True)
+        result = super().train(resume_from_checkpoint, **kwargs)
+        self.accelerator.wait_for_everyone()
+        if self.setting("keep_best") and best.exists():
+            self._load_trainable(best)
+        return result
+
+    def evaluate(
+        self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval"
+    ) -> dict[str, float]:
+        self.model.eval()
+        with torch.no_grad(), self.accelerator.autocast():
+            scores = self.validation_scores(self.eval_dataset if eval_dataset is None else eval_dataset)
+        if self.is_in_train and self.setting("keep_best") and self.args.should_save:
+            self._keep_if_best(sum(scores.values()))
+        metrics = {f"{metric_key_prefix}_{name}": score for name, score in scores.items()}
+        self.log(metrics)
+        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
+        return metrics
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        """Save a whole model. The checkpoints made on the way hold only the weights that train."""
+        folder = Path(output_dir or self.args.output_dir)
+        if not self.args.should_save:
+            return
+        if _internal_call and folder.name.startswith("checkpoint-"):
+            self._save_trainable(folder / _CHECKPOINT_WEIGHTS)
+        else:
+            self.model.save_pretrained(folder)
+        if self.args.push_to_hub and not _internal_call:
+            self.push_to_hub("Model save")
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: nn.Module | None = None) -> None:
+        self._load_trainable(Path(resume_from_checkpoint, _CHECKPOINT_WEIGHTS))
+
+    def _load_best_model(self) -> None:
+        if self.state.best_model_checkpoint:
+            self._load_from_checkpoint(self.state.best_model_checkpoint)
+
+    def _keep_if_best(self, score: float) -> None:
+        path = Path(self.args.output_dir, _BEST_WEIGHTS)
+        if path.exists():
+            with safe_open(path, "pt") as best:
+                if score < float(
+                    best.metadata()["score"]
+                ):  # A tie goes to the later one, as in the paper's code.
+                    return
+        self._save_trainable(path, {"score": repr(score)})
+
+    def _trainable_weights(self) -> dict[str, Tensor]:
+        return {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}
+
+    def _save_trainable(self, path: Path, metadata: dict[str, str] | None = None) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        weights = {name: weight.detach().cpu().clone() for name, weight in self._trainable_weights().items()}
+        save_file(weights, path.with_suffix(".partial"), metadata)
+        os.replace(path.with_suffix(".partial"), path)
+
+    def _load_trainable(self, path: Path) -> None:
+        stored, weights = load_file(path), self._trainable_weights()
+        if stored.keys() != weights.keys():
+            raise ValueError(f"{path} was saved from a model with other trainable weights")
+        with torch.no_grad():
+            for name, weight in weights.items():
+                weight.copy_(stored[name])
+
+
+class _EpochSetter(TrainerCallback):
+    def __init__(self, trainer: TokenBudgetTrainer) -> None:
+        self.trainer = trainer
+
+    def on_epoch_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        if self.trainer.batches is not None:
+            self.trainer.batches.set_epoch(int(state.epoch or 0))
+
+
+def last_whole_checkpoint(folder: Path) -> str | None:
+    """The newest checkpoint that was written to its end. Its state file is written last."""
+    for checkpoint in sorted(
+        folder.glob("checkpoint-*"), key=lambda path: -int(path.name.rpartition("-")[2])
+    ):
+        try:
+            json.loads((checkpoint / "trainer_state.json").read_bytes())
+        except (OSError, ValueError):
+            continue
+        return str(checkpoint)
+    return None

@@ -1,0 +1,94 @@
+"""The bundled models on real text. Their backbones come from the Hub the first time."""
+
+import json
+from pathlib import Path
+
+import pytest
+from transformers import pipeline
+
+import lmgc_hf
+from lmgc_hf.training.recipe import load_recipe
+from tests.results import HARD_TEXTS, assert_same_parse, assert_well_formed, edu_texts
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module", params=lmgc_hf.BUNDLED_MODELS)
+def parser(request):
+    return pipeline("rst-parsing", model=lmgc_hf.BUNDLED_MODELS[request.param])
+
+
+def relations(result):
+    return [(relation["nuclearity"], relation["label"]) for relation in result["relations"]]
+
+
+def test_the_weights_fit_their_budget():
+    files = [path for folder in lmgc_hf.BUNDLED_MODELS.values() for path in Path(folder).rglob("*.*")]
+    assert 0 < sum(path.stat().st_size for path in files) < 55e6
+
+
+@pytest.mark.parametrize("name", lmgc_hf.BUNDLED_MODELS)
+def test_the_recipe_of_a_model_s_name_is_the_one_that_trained_it(name, tmp_path):
+    report = json.loads(Path(lmgc_hf.BUNDLED_MODELS[name], "training.json").read_text())
+    # Read as a recipe, so that a setting that is newer than the weights takes its default.
+    (tmp_path / "recorded.yaml").write_text(json.dumps(report["recipe"]))
+    assert load_recipe(str(tmp_path / "recorded.yaml")) == load_recipe(name)
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        ["the ferry leaves at noon ."],
+        ["Thanks"],
+        ["The pump stopped", "because the fil-\nter was\r\nblocked."],
+        ["She said", "the shop had closed."],
+        ["Dr. Oke didn't pay $3.50,", "so he left."],
+        ["Dr. Oke did n't pay $ 3.50 ,", "so he left ."],
+        ["The clerk,", "who was new,", "lost it."],
+        ['"We are done,"', "she said."],
+    ],
+)
+def test_edus(parser, expected):
+    result = parser(" ".join(expected))
+    assert edu_texts(result) == expected
+    assert len(result["sentences"]) == 1
+
+
+def test_a_heading_is_not_fused_with_the_next_sentence(parser):
+    result = parser("Repair log\n\nThe valve leaks.\nOwner: Dana Ruiz")
+    assert edu_texts(result)[:2] == ["Repair log", "The valve leaks."]
+    assert edu_texts(result)[-1].endswith("Dana Ruiz")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("We left early because it rained.", {("NS", "causal-cause")}),
+        ("If it rains, we stay.", {("SN", "contingency-condition")}),
+        ("Because fuel ran low, the pilot landed.", {("SN", "causal-cause")}),
+        ("The clerk, who was new, lost it.", {("NN", "same-unit"), ("NS", "elaboration-attribute")}),
+        (
+            {"edus": [["Although it was late,", "we kept working", "to finish the roof."]]},
+            {("SN", "adversative-concession"), ("NS", "purpose-goal")},
+        ),
+    ],
+)
+def test_relations(parser, text, expected):
+    assert set(relations(parser(text))) == expected
+
+
+def test_a_result_does_not_depend_on_its_batch(parser):
+    texts = [*HARD_TEXTS, "He washed, dried and folded it, as agreed.", "we packed the van and " * 60]
+    for text, together in zip(texts, parser(texts), strict=True):
+        assert_well_formed(together)
+        assert_same_parse(parser(text), together)
+
+
+def test_curly_quotes_parse_like_straight_ones(parser):
+    straight, curly = parser(['He said "don\'t wait" as he left.', "He said “don’t wait” as he left."])
+    assert curly["relations"] == straight["relations"] != []
+
+
+def test_without_network_or_cache_the_error_says_what_to_download(tmp_path):
+    with pytest.raises(OSError, match=r"hf download FacebookAI/roberta-base --revision [0-9a-f]{40}"):
+        lmgc_hf.RSTModel.from_pretrained(lmgc_hf.DEFAULT_MODEL, cache_dir=tmp_path, local_files_only=True)
