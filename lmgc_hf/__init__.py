@@ -15,7 +15,7 @@ __version__ = "0.1.0"
 # Resolved on first use, so that importing the package does not load torch.
 _LAZY_NAMES = {
     "Document": "lmgc_hf.documents",
-    "Chunk": "lmgc_hf.documents.excerpts",
+    "Chunk": "lmgc_hf.documents.chunks",
     "EDU": "lmgc_hf.core.document",
     "Node": "lmgc_hf.core.trees",
     "Sentence": "lmgc_hf.core.analyses",

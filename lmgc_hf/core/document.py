@@ -29,6 +29,26 @@ class EDU:
 
 
 @dataclass(frozen=True)
+class Block:
+    """A piece of a text's layout, ``text[start:end]`` with its marker, which no sentence crosses.
+
+    Attributes:
+        kind: ``paragraph``, ``heading``, ``list_item``, ``quotation``, ``code``, ``table_row`` or ``turn``.
+        level: A heading's rank from 1 to 6. Otherwise, the number of lists and quotations that it lies in.
+    """
+
+    start: int
+    end: int
+    kind: str = "paragraph"
+    level: int = 0
+
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether it is not prose, and so is one sentence and one EDU."""
+        return self.kind in ("code", "table_row")
+
+
+@dataclass(frozen=True)
 class TokenRows:
     """The lines of a .tok or .conllu file, kept so that writing it again changes only the EDU marks."""
 
@@ -48,6 +68,8 @@ class DocumentData:
     roots: list[Node] = field(default_factory=list)
     words: list[Span] | None = None
     inventory: Inventory = ()
+    # Set by the pipeline. Results and files do not store them, and they are then found again from the text.
+    blocks: list[Block] = field(default_factory=list)
     # By sentence index, as the pipeline gives them with top_k above 1.
     _alternatives: dict[int, Any] = field(default_factory=dict)
     _token_rows: TokenRows | None = None

@@ -6,8 +6,9 @@ from typing import Any, Self
 
 from lmgc_hf.core.document import DocumentData
 from lmgc_hf.core.records import from_record, to_record
-from lmgc_hf.documents.excerpts import Chunk, chunks, nuclei
+from lmgc_hf.documents.chunks import Chunk, chunks
 from lmgc_hf.documents.formats.registry import READABLE, read_documents, render, suffix_format
+from lmgc_hf.documents.nuclei import nuclei
 from lmgc_hf.documents.pictures.pages import notebook_html
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import StrPath, visible_files, write_atomically
@@ -90,16 +91,19 @@ class Document(DocumentData):
         """
         return [[self.edus[index].text for index in group] for group in group_edus(self)]
 
-    def chunks(self, max_length: int, length: Callable[[str], int] = len) -> list[Chunk]:
+    def chunks(self, max_length: int, length: Callable[[str], int] = len, overlap: int = 0) -> list[Chunk]:
         """Cut the text at its weakest discourse links into pieces of at most ``max_length``.
 
-        An EDU is never cut: one that is too long is a chunk of its own, with a warning.
+        A heading stays with its section. Long code is cut between lines, and any other EDU that is too
+        long is a chunk of its own, with a warning.
 
         Args:
             max_length: The largest size of a chunk.
             length: Measures a text, such as ``lambda text: len(tokenizer.tokenize(text))``.
+            overlap: How much of the chunk before it a chunk may repeat, in whole EDUs of the same section.
+                It counts towards ``max_length``.
         """
-        return chunks(self, max_length, length)
+        return chunks(self, max_length, length, overlap)
 
     def nuclei(self, depth: int = 0) -> list[str]:
         """Each sentence cut down to its nuclear EDUs, and to satellites up to ``depth`` levels below them."""

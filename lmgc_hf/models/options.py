@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from lmgc_hf.text.blocks import check_layout
+
 
 @dataclass(frozen=True)
 class Options:
@@ -14,8 +16,10 @@ class Options:
     top_k: int = 1
     quantize: bool | None = None
     batch_size: int | None = None
+    layout: str = "auto"
 
     def __post_init__(self) -> None:
+        check_layout(self.layout)
         if self.labels not in ("fine", "coarse"):
             raise ValueError(f"labels must be 'fine' or 'coarse', not {self.labels!r}")
         for name in ("num_candidates", "top_k", "batch_size"):

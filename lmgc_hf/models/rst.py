@@ -18,13 +18,14 @@ from lmgc_hf.limits import MAX_SENTENCE_EDUS
 from lmgc_hf.models.checkpoint import Checkpoint
 from lmgc_hf.models.confidence import relation_evidence, with_scores
 from lmgc_hf.models.configuration import RSTConfig
-from lmgc_hf.models.documents import sentences_of, with_analyses
+from lmgc_hf.models.documents import with_analyses
 from lmgc_hf.models.options import Options
 from lmgc_hf.models.part import Part
 from lmgc_hf.models.protocols import Parser, Proposer, Reranker, Segmenter
 from lmgc_hf.models.reranking import rerank
 from lmgc_hf.models.roles import ROLES, load_parts
 from lmgc_hf.runtime.encoders import DEFAULT_RUNTIME, Runtime
+from lmgc_hf.text.readings import sentences_of
 
 # Sentences go through the chain in groups of about this many words, which bounds the memory.
 _WORDS_PER_GROUP = 20_000

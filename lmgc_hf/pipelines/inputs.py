@@ -1,12 +1,14 @@
 """The pipeline's input forms, checked and turned into documents."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import regex
 
 from lmgc_hf.core.document import DocumentData, edus_at
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
+from lmgc_hf.text.blocks import find_blocks
 from lmgc_hf.text.edu_groups import group_edus
 from lmgc_hf.text.sentences import split_sentences
 from lmgc_hf.text.words import trimmed
@@ -15,10 +17,10 @@ FORMS = ("text", "sentences", "words", "edus")
 _LETTERS, _LATIN_LETTERS = regex.compile(r"\p{L}+"), regex.compile(r"\p{Latin}+")
 
 
-def read_document(item: Any) -> DocumentData:
-    """One input as a document with its sentences, and with the words or EDUs that the caller gave."""
+def read_document(item: Any, layout: str = "auto") -> DocumentData:
+    """One input as a document with its blocks and sentences, and any words or EDUs that the caller gave."""
     if isinstance(item, DocumentData):
-        return _resentenced(item) if item.edus else read_document({"id": item.id, "text": item.text})
+        return _resentenced(item, layout) if item.edus else _unsplit(item.id, item.text, layout)
     if isinstance(item, str):
         item = {"text": item}
     if not isinstance(item, Mapping):
@@ -32,8 +34,7 @@ def read_document(item: Any) -> DocumentData:
         raise ValueError(f"a dict needs a value for exactly one of {', '.join(FORMS)}; this one has {found}")
     [form], name = forms, "" if item.get("id") is None else item["id"]
     if form == "text":
-        text = _checked_size(_string(item[form], form))
-        return DocumentData(id=name, text=text, sentences=split_sentences(text))
+        return _unsplit(name, _string(item[form], form), layout)
     return _presplit(name, form, _groups(item[form], form))
 
 
@@ -61,6 +62,11 @@ def is_mostly_not_latin(text: str) -> bool:
     return 2 * latin < letters
 
 
+def _unsplit(name: Any, text: str, layout: str) -> DocumentData:
+    blocks = find_blocks(_checked_size(text), layout)
+    return DocumentData(id=name, text=text, blocks=blocks, sentences=split_sentences(text, blocks))
+
+
 def _groups(value: Any, form: str) -> list[list[str]]:
     """The pieces of each sentence."""
     groups = []
@@ -84,18 +90,22 @@ def _presplit(name: Any, form: str, groups: list[list[str]]) -> DocumentData:
             position += len(piece) + 1
         sentences.append((spans[-len(group)][0], spans[-1][1]))
     edus = edus_at(text, spans, sentences) if form == "edus" else []
-    return DocumentData(
-        id=name, text=text, sentences=sentences, edus=edus, words=spans if form == "words" else None
-    )
+    words = spans if form == "words" else None
+    blocks = find_blocks(text, "prose")  # The pieces stand on one line, where a marker would claim them all.
+    return DocumentData(id=name, text=text, blocks=blocks, sentences=sentences, edus=edus, words=words)
 
 
-def _resentenced(document: DocumentData) -> DocumentData:
+def _resentenced(document: DocumentData, layout: str) -> DocumentData:
     """Without its trees, and with sentences that end only where an EDU ends."""
     text = _checked_size(document.text)
+    blocks = find_blocks(text, layout)
+    groups = group_edus(replace(document, blocks=blocks))
     spans = [trimmed(text, edu.start, edu.end) for edu in document.edus]
-    sentences = [(spans[group[0]][0], spans[group[-1]][1]) for group in group_edus(document)]
+    sentences = [(spans[group[0]][0], spans[group[-1]][1]) for group in groups]
     edus = edus_at(text, spans, sentences)
-    return DocumentData(id=document.id, text=text, sentences=sentences, edus=edus, words=document.words)
+    return DocumentData(
+        id=document.id, text=text, blocks=blocks, sentences=sentences, edus=edus, words=document.words
+    )
 
 
 def _checked_size(text: str) -> str:

@@ -61,7 +61,7 @@ class RSTPipeline(Pipeline):
         if isinstance(inputs, torch.utils.data.Dataset) and isinstance(inputs, Sized):
             return _Results(lambda: self._stream(rows_of(inputs), options), len(inputs))
         if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable | Sized):
-            return self._parse([self.preprocess(inputs)], options)[0]
+            return self._parse([self.preprocess(inputs, options.layout)], options)[0]
         results = self._stream(rows_of(inputs), options)
         return list(results) if isinstance(inputs, Sized) else results
 
@@ -77,9 +77,9 @@ class RSTPipeline(Pipeline):
         Options(**kwargs)
         return {}, kwargs, {}
 
-    def preprocess(self, input_: Any) -> DocumentData:
-        """Check one input, and find its sentences."""
-        document = read_document(input_)
+    def preprocess(self, input_: Any, layout: str = "auto") -> DocumentData:
+        """Check one input, and find its blocks and sentences."""
+        document = read_document(input_, layout)
         if not self._warned_of_script and is_mostly_not_latin(document.text):
             self._warned_of_script = True
             warnings.warn(
@@ -113,7 +113,7 @@ class RSTPipeline(Pipeline):
         characters = 0
         for place, item in rows:
             try:
-                documents.append(self.preprocess(item))
+                documents.append(self.preprocess(item, options.layout))
             except (TypeError, ValueError) as error:
                 yield from self._parse(documents, options)  # What came before a bad input is not lost.
                 kind = TypeError if isinstance(error, TypeError) else ValueError

@@ -17,6 +17,7 @@ _WORD = regex.compile(
     (?: (?:https?://|www\.) \S*[\w/]
       | [\w\p{Cf}]++ (?: (?: [-'’@&_.] | -[\r\n][\r\n\ \t]* | (?<=\d)[,:/](?=\d) ) [\w\p{Cf}]++ )*+
       | \.{2,} | -{2,} | `` | ''
+      | \p{Regional_Indicator}{1,2}  # For a flag, the next choice would count all the flags before it.
       | \X
     )
     [\p{Cf}\p{M}]*+

@@ -11,7 +11,7 @@ from transformers import pipeline
 from lmgc_hf.data.builder import load_corpus
 from lmgc_hf.data.candidates import read_candidates
 from lmgc_hf.evaluation.summary import summarize
-from lmgc_hf.models.documents import sentences_of
+from lmgc_hf.text.readings import sentences_of
 from lmgc_hf.training.recipe import load_recipe
 from lmgc_hf.training.run import Run
 from tests.rerankers import write_headless_mpnet, write_tiny_gpt2

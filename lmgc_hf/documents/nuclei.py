@@ -1,0 +1,57 @@
+"""Each sentence cut down to its core."""
+
+import re
+from itertools import accumulate, pairwise
+
+from lmgc_hf.core.document import DocumentData
+from lmgc_hf.core.trees import Node
+from lmgc_hf.text.edu_groups import group_edus
+from lmgc_hf.text.lexicon import word_list
+
+_NEGATION = re.compile(rf"n['’]t\b|\b(?:{'|'.join(sorted(word_list('negations')))})\b", re.IGNORECASE)
+# GUM's spelling, and RST-DT's.
+_NEGATIVE_ATTRIBUTIONS = ("attribution-negative", "attribution-n")
+
+
+def nuclei(document: DocumentData, depth: int) -> list[str]:
+    """One string a sentence, without the satellites that lie more than ``depth`` levels down."""
+    if depth < 0:
+        raise ValueError(f"depth must be 0 or more, not {depth}")
+    levels = _satellite_levels(document)
+    edus, cores = document.edus, []
+    for group in group_edus(document):
+        # In a tree over the whole document, a sentence may itself be a satellite.
+        deepest = min(levels[index] for index in group) + depth
+        kept = [index for index in group if levels[index] <= deepest]
+        pieces = [edus[kept[0]].text]
+        for before, index in pairwise(kept):
+            gap = document.text[edus[before].end : edus[index].start] if index == before + 1 else " "
+            pieces += [gap, edus[index].text]
+        cores.append("".join(pieces))
+    return cores
+
+
+def _satellite_levels(document: DocumentData) -> dict[int, int]:
+    """How many satellites each EDU lies in, denials aside. The parts of a same-unit share a level."""
+    edus = document.edus
+    negations = list(accumulate((_NEGATION.search(edu.text) is not None for edu in edus), initial=0))
+
+    def is_denial(satellite: Node, parent: Node) -> bool:
+        # The words count too: coarse labels do not say "negative", and a model may miss it.
+        label = (satellite.label or "").lower()
+        governs = satellite.end < parent.end and edus[satellite.end].text.startswith(("that ", "whether "))
+        is_negated = negations[satellite.end] > negations[satellite.start]
+        return label in _NEGATIVE_ATTRIBUTIONS or (
+            is_negated and (governs or label.startswith("attribution"))
+        )
+
+    levels = {}
+    pending = [(root, 0) for root in document.roots]
+    while pending:
+        node, level = pending.pop()
+        if not node.children:
+            levels[node.start] = level
+        pending += [
+            (child, level + (child.role == "S" and not is_denial(child, node))) for child in node.children
+        ]
+    return levels
