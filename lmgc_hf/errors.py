@@ -1,6 +1,8 @@
 """Errors that the package raises for bad input."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class FormatError(ValueError):
@@ -18,3 +20,14 @@ class FormatError(ValueError):
 
 class CheckpointError(OSError):
     """A checkpoint that is incomplete, unreachable or from a newer release."""
+
+
+@contextmanager
+def located(path: str | os.PathLike[str], line: int | None = None) -> Iterator[None]:
+    """Turn a ValueError into a FormatError at this place, unless it has a place already."""
+    try:
+        yield
+    except FormatError:
+        raise
+    except ValueError as error:
+        raise FormatError(path, line, str(error)) from None

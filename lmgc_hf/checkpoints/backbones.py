@@ -117,7 +117,14 @@ def load_tokenizer(folder: Path) -> Any:
     """The tokenizer in a folder, without running any code of the folder's."""
     with quiet_transformers():
         # The tokenizer's class is named in its own files; our model types would only mislead the lookup.
-        return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        try:
+            return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        except ImportError:
+            raise
+        except Exception as error:  # tokenizers raises a bare Exception, and nothing names the file.
+            files = sorted(folder.glob("tokenizer*.json"))
+            path = next((file for file in files if not read_json(file)), folder / "tokenizer.json")
+            raise CheckpointError(f"{path} is damaged: {type(error).__name__}: {error}") from error
 
 
 def refuse_missing_weights(folder: Path, missing: list[str]) -> None:

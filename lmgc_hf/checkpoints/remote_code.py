@@ -10,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 
 from lmgc_hf.checkpoints.layout import CONFIG_FILE, read_json, write_json
+from lmgc_hf.files import write_atomically
 
 LOADER_FILE = "load_lmgc.py"
 _INSTALLED, _RUNNING = "lmgc_hf", __name__.partition(".")[0]
@@ -25,7 +26,7 @@ _QUOTES = 3 * "'"
 
 def add_loading_code(folder: Path, config_class: type) -> None:
     """Write the file, and point the folder's config at it."""
-    (folder / LOADER_FILE).write_text(_loader_source(), encoding="utf-8", newline="\n")
+    write_atomically(folder / LOADER_FILE, _loader_source())
     # With `custom_pipelines`, transformers would demand trust_remote_code even after `import lmgc_hf`.
     # The config is enough: it is loaded first, and its code registers the task.
     auto_map = {"AutoConfig": f"{Path(LOADER_FILE).stem}.{config_class.__name__}"}

@@ -7,7 +7,9 @@ from transformers import PreTrainedModel
 from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME
 
 from lmgc_hf.checkpoints.backbones import quiet_transformers
+from lmgc_hf.checkpoints.checksums import store_checksums
 from lmgc_hf.checkpoints.history import write_history
+from lmgc_hf.checkpoints.layout import CONFIG_FILE, saving
 from lmgc_hf.checkpoints.merging import without_adapters
 from lmgc_hf.checkpoints.origins import report_for
 from lmgc_hf.checkpoints.remote_code import IS_REMOTE_CODE, add_loading_code
@@ -37,7 +39,8 @@ def save(model: PreTrainedModel, folder: StrPath, **options: Any) -> None:
         _write_part(part, folder / name, options)
     if roles:
         model.config.parts, model.config.architectures = roles, [type(model).__name__]
-        model.config.save_pretrained(folder)
+        with saving(folder / CONFIG_FILE):
+            model.config.save_pretrained(folder)
     write_history(folder, records, report_for(model.config, origins, records))
     # A part fresh from training is on its way into a parser's subfolder, where code has no use.
     if roles or origins or IS_REMOTE_CODE:
@@ -48,8 +51,11 @@ def _write_part(part: PreTrainedModel, folder: Path, options: dict[str, Any]) ->
     index = folder / SAFE_WEIGHTS_INDEX_NAME
     index.unlink(missing_ok=True)
     with quiet_transformers():
-        PreTrainedModel.save_pretrained(part, folder, **options)
+        with saving(folder / SAFE_WEIGHTS_NAME):
+            PreTrainedModel.save_pretrained(part, folder, **options)
         if part.tokenizer is not None:
-            part.tokenizer.save_pretrained(folder)
+            with saving(folder / "tokenizer.json"):
+                part.tokenizer.save_pretrained(folder)
     if index.exists():  # An earlier single file would be loaded in place of these shards.
         (folder / SAFE_WEIGHTS_NAME).unlink(missing_ok=True)
+    store_checksums(folder)

@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+from lmgc_hf.checkpoints.checksums import CHECKSUMS
 from lmgc_hf.errors import CheckpointError
 
 FORMAT_VERSION = 1
@@ -17,8 +18,9 @@ class VersionedConfig:
         """Loading remote code calls this. The stock method has later saves copy this class's file alone."""
 
     def __post_init__(self, **kwargs: Any) -> None:
-        # It names a file of the folder that this came from. Saving writes both anew.
+        # These describe files of the folder that this came from. Saving writes them anew.
         kwargs.pop("auto_map", None)
+        kwargs.pop(CHECKSUMS, None)
         self.format_version = kwargs.pop("format_version", FORMAT_VERSION)
         if self.format_version > FORMAT_VERSION:
             raise CheckpointError(

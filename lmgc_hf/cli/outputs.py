@@ -5,16 +5,21 @@ import io
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from tqdm import tqdm
 
-from lmgc_hf.cli.inputs import Item, Source
+from lmgc_hf.cli.inputs import Item, Items
 from lmgc_hf.cli.messages import Failures, say
+from lmgc_hf.cli.names import Names, item_name
+from lmgc_hf.cli.protection import UserFiles
+from lmgc_hf.cli.sources import Source
 from lmgc_hf.core.document import DocumentData
-from lmgc_hf.documents.formats.registry import WRITERS, render, suffix_format
-from lmgc_hf.files import open_atomically, write_atomically
+from lmgc_hf.documents.formats.recognition import suffix_format
+from lmgc_hf.documents.formats.registry import WRITERS, render
+from lmgc_hf.files import naming, open_atomically, write_atomically
 from lmgc_hf.text.printable import printable
 
 Results = Iterable[tuple[Item, DocumentData]]
@@ -31,17 +36,22 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="PATH", help="a file or a folder (default: standard output)"
     )
-    parser.add_argument("--skip-existing", action="store_true", help="leave out what --output already has")
+    existing = parser.add_mutually_exclusive_group()
+    existing.add_argument("--skip-existing", action="store_true", help="leave out what --output already has")
+    existing.add_argument(
+        "--overwrite", action="store_true", help="let the output replace an input, or a file among the inputs"
+    )
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress bar")
 
 
 class Destination:
     """The place and the format that a command writes to."""
 
-    def __init__(self, args: argparse.Namespace, failures: Failures) -> None:
+    def __init__(self, args: argparse.Namespace, inputs: Sequence[str], failures: Failures) -> None:
         self.path = None if args.output in (None, "-") else Path(args.output)
-        self.is_folder = self.path is not None and _means_folder(args.output, args.inputs)
+        self.is_folder = self.path is not None and _means_folder(args.output, inputs)
         self.skip_existing: bool = args.skip_existing
+        self.overwrite: bool = args.overwrite
         self.quiet: bool = args.quiet
         self.failures = failures
         self.format: str = args.to or (suffix_format(self.path) if self.path else "tree")
@@ -49,7 +59,9 @@ class Destination:
             raise ValueError(f"say what to write to {self.path} with --to: {', '.join(WRITERS)}")
         if self.skip_existing and not self.path:
             raise ValueError("--skip-existing needs --output")
-        self._inputs: set[Path] = set()
+        self._user_files = UserFiles(inputs if self.path else [])
+        if self.path and not self.is_folder and not self.skip_existing:
+            self._check_replaceable(self.path)
 
     def is_result(self, file: Path, input_folder: Path) -> bool:
         """Whether an earlier run of this command would have put the file into the input folder."""
@@ -60,11 +72,8 @@ class Destination:
             return suffix_format(file) == self.format
         return output.is_relative_to(folder) and file.resolve().is_relative_to(output)
 
-    def deliver(
-        self, sources: Sequence[Source], items: Iterable[Item], process: Callable[[Iterable[Item]], Results]
-    ) -> int:
+    def deliver(self, sources: Sequence[Source], items: Items, process: Callable[[Items], Results]) -> int:
         """Process the items that are still to do, write the results, and return the exit code."""
-        self._inputs = {source.path.resolve() for source in sources}
         streams = any(
             suffix_format(source.path) in ("json", "jsonl", "conllu", "tok", "") for source in sources
         )
@@ -81,37 +90,39 @@ class Destination:
         else:
             if len(sources) > 1 and not WRITERS[self.format].holds_many:
                 raise self._too_many()
-            if self.path:
-                self._check_not_input(self.path)
             self._write_together(self._joined(self._rendered(process(items), total), len(sources) > 1))
         return 1 if self.failures.count else 0
 
     def _target(self, item: Item) -> Path:
-        return Path(self.path or "", f"{item.name}.{self.format}")
+        return Path(self.path or "", f"{item_name(item)}.{self.format}")
 
-    def _unfinished(self, items: Iterable[Item]) -> Iterator[Item]:
-        taken: set[str] = set()
-        skipped = 0
+    def _unfinished(self, items: Items) -> Items:
+        names, skipped = Names(), 0
         for item in items:
+            if item is None:
+                yield None
+                continue
+            name, is_new = names.claim(item)
+            item = replace(item, file_name=name, number=None)
             target = self._target(item)
             try:
-                if item.name in taken:
+                if not is_new:
                     raise ValueError(f"an earlier document is also written to {target}; rename one")
-                taken.add(item.name)
-                self._check_not_input(target)
+                if self.skip_existing and os.path.exists(target):
+                    skipped += 1
+                    continue
+                self._check_replaceable(target)
             except ValueError as error:
                 self.failures.add(error, item.place)
-                continue
-            if self.skip_existing and os.path.exists(target):
-                skipped += 1
             else:
                 yield item
         if skipped:
             say(f"skipped {skipped} already in {self.path}")
 
-    def _check_not_input(self, target: Path) -> None:
-        if target.resolve() in self._inputs:
-            raise ValueError(f"the output would replace the input {target}; choose another --output")
+    def _check_replaceable(self, target: Path) -> None:
+        if not self.overwrite and (what := self._user_files.describe(target, is_named=not self.is_folder)):
+            choices = "--skip-existing or --overwrite" if self.is_folder else "--overwrite"
+            raise ValueError(f"the output would replace {what}; choose another --output, or pass {choices}")
 
     def _rendered(self, results: Results, total: int | None) -> Iterator[tuple[Item, str]]:
         # Results that scroll past are their own progress report.
@@ -130,8 +141,8 @@ class Destination:
                 raise self._too_many()
             rendered = [first] if first else []
         for index, (item, text) in enumerate(rendered):
-            if self.format == "tree" and (many_sources or "/" in item.name):
-                text = f"# {printable(item.name)}\n{text}"
+            if self.format == "tree" and (many_sources or item.number or "/" in item.file_name):
+                text = f"# {printable(item_name(item))}\n{text}"
             yield f"\n{text}" if index and self.format in ("tree", "edus") else text
 
     def _write_together(self, texts: Iterator[str]) -> None:
@@ -139,12 +150,15 @@ class Destination:
             if isinstance(sys.stdout, io.TextIOWrapper):
                 sys.stdout.reconfigure(encoding="utf-8")
             for text in texts:
-                print(text, end="", flush=True)
+                with naming("<stdout>"):
+                    print(text, end="", flush=True)
             return
         first = next(texts, "")
         if first or not self.failures.count:  # A run with no result leaves an earlier file alone.
             with open_atomically(self.path) as file:
                 file.writelines(chain([first], texts))
+                if self.failures.count and self._user_files.describe(self.path):
+                    raise ValueError(f"{self.path} was left as it is, since some of the input failed")
 
     def _too_many(self) -> ValueError:
         return ValueError(f"the {self.format} format holds one document; give a folder: --output FOLDER/")

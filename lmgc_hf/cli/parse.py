@@ -5,15 +5,17 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from lmgc_hf.bundled import DEFAULT_MODEL
-from lmgc_hf.cli.inputs import TEXT, TEXT_SUFFIXES, Item, add_format_argument, find_sources, read_items
+from lmgc_hf.cli.inputs import TEXT, TEXT_SUFFIXES, Item, Items, add_input_arguments, read_items
 from lmgc_hf.cli.messages import Failures
 from lmgc_hf.cli.options import add_runtime_arguments, count
 from lmgc_hf.cli.outputs import Destination, Results, add_output_arguments
 from lmgc_hf.cli.parsing import BatchParser
 from lmgc_hf.cli.requests import Request, make_request
+from lmgc_hf.cli.sources import find_sources
 from lmgc_hf.documents.formats.registry import READABLE, WRITERS
 
 HELP = "Parse text, or annotated files, into discourse trees."
@@ -27,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's options."""
     parser.add_argument("inputs", nargs="*", metavar="FILE|DIR|-", help="default: standard input")
     parser.add_argument("--text", help="parse this text instead")
-    add_format_argument(parser, (TEXT, *READABLE))
+    add_input_arguments(parser, (TEXT, *READABLE))
     add_output_arguments(parser)
     parser.add_argument("--resegment", action="store_true", help="ignore the EDUs of annotated files")
     model = parser.add_argument_group("model")
@@ -51,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     if args.text is None and not args.inputs and sys.stdin.isatty():
         raise ValueError('nothing to parse; try: lmgc parse --text "We left because it rained."')
     failures = Failures()
-    destination = Destination(args, failures)
+    destination = Destination(args, args.inputs or ([] if args.text is not None else ["-"]), failures)
     if (args.top_k or 1) > 1 and destination.format not in ("json", "jsonl"):
         raise ValueError("only JSON holds the alternatives of --top-k; add --to json")
     parser = BatchParser(args.model, args.device, _pipeline_options(args, destination.format))
@@ -89,16 +91,19 @@ def _parse_all(
 ) -> int:
     failures = destination.failures
 
-    def requests(items: Iterable[Item]) -> Iterator[tuple[Item, Request]]:
+    def requests(items: Items) -> Iterator[tuple[Item, Request] | None]:
         # Keeping a DISRPT file's marks in a DISRPT file would only copy the answers.
         resegment_tokens = destination.format in ("conllu", "tok")
         for item in items:
+            if item is None:
+                yield None
+                continue
             try:
                 yield item, make_request(item.content, args.resegment, resegment_tokens)
             except ValueError as error:
                 failures.add(error, item.place)
 
-    def process(items: Iterable[Item]) -> Results:
+    def process(items: Items) -> Results:
         for batch in _batches(requests(items), shares):
             results = parse([request.pipeline_input for _, request in batch])
             for (item, request), result in zip(batch, results, strict=True):
@@ -115,17 +120,20 @@ def _parse_all(
     sources = find_sources(
         args.inputs or ["-"], suffixes or [args.input_format], destination.is_result, failures
     )
-    return destination.deliver(sources, read_items(sources, args.input_format, failures), process)
+    return destination.deliver(sources, read_items(sources, args, failures), process)
 
 
-def _batches(requests: Iterable[tuple[Item, Request]], shares: int) -> Iterator[list[tuple[Item, Request]]]:
+def _batches(
+    requests: Iterable[tuple[Item, Request] | None], shares: int
+) -> Iterator[list[tuple[Item, Request]]]:
+    """A batch ends when it is full, and at each pause in the input."""
     batch, size = [], 0
-    for item, request in requests:
-        batch.append((item, request))
-        size += request.size
+    for entry in chain(requests, [None]):
+        if entry:
+            batch.append(entry)
+            size += entry[1].size
         is_full = len(batch) >= _BATCH_DOCUMENTS * shares
-        if is_full or (size >= _BATCH_CHARACTERS * shares and len(batch) % shares == 0):
+        is_long = size >= _BATCH_CHARACTERS * shares and len(batch) % shares == 0
+        if batch and (entry is None or is_full or is_long):
             yield batch
             batch, size = [], 0
-    if batch:
-        yield batch

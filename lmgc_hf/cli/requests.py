@@ -1,17 +1,21 @@
 """What to ask the pipeline for an input, and how to lay its answer over an annotated document."""
 
+import warnings
 from bisect import bisect_left
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from lmgc_hf.core.document import DocumentData, edus_at
 from lmgc_hf.core.records import from_record
 from lmgc_hf.documents.formats.disrpt import word_ranges
+from lmgc_hf.documents.formats.json_files import result_document
+from lmgc_hf.limits import check_document_size
 from lmgc_hf.text.edu_groups import group_edus
 from lmgc_hf.text.sentences import split_sentences
 
-_INPUT_KEYS = ("text", "sentences", "words", "edus")
+# The forms of input, each with how deep its strings lie in lists.
+_FORMS = {"text": 0, "sentences": 1, "words": 2, "edus": 2}
 
 
 @dataclass(frozen=True)
@@ -54,16 +58,12 @@ class Request:
 def make_request(content: Any, resegment: bool, resegment_tokens: bool) -> Request:
     """An annotated document keeps its EDUs, unless it is to be segmented again or marks none."""
     if isinstance(content, str):
-        return Request({"text": content})
+        content = {"text": content}
     if isinstance(content, dict) and not _is_result(content):
-        given = {key: content[key] for key in ("id", *_INPUT_KEYS) if content.get(key) is not None}
-        if given.keys() <= {"id"}:
-            found = ", ".join(map(repr, list(content)[:8])) or "none"
-            raise ValueError(f"none of {', '.join(_INPUT_KEYS)} has a value; this record's keys are {found}")
-        return Request(given)
+        return Request(_pipeline_input(content))
     if not isinstance(content, dict | DocumentData):
         raise ValueError(f'expected a string or an object such as {{"text": "..."}}, not {content!r:.40}')
-    document = content if isinstance(content, DocumentData) else from_record(content)
+    document = content if isinstance(content, DocumentData) else result_document(content)
     rows = document._token_rows
     if not resegment and not (rows and (resegment_tokens or not rows.marks_edus)):
         edus = [[document.edus[index].text for index in group] for group in group_edus(document)]
@@ -73,10 +73,40 @@ def make_request(content: Any, resegment: bool, resegment_tokens: bool) -> Reque
     return Request({"id": document.id, "text": document.text})
 
 
+def _pipeline_input(record: dict[str, Any]) -> dict[str, Any]:
+    """The record's id and its first input. A key that only has a form's name, as a count may, is none."""
+    present = [form for form in _FORMS if record.get(form) is not None]
+    if not present:
+        found = ", ".join(map(repr, list(record)[:8])) or "none"
+        raise ValueError(f"none of {', '.join(_FORMS)} has a value; this record's keys are {found}")
+    sizes = {form: size for form in present if (size := _size(record[form], _FORMS[form])) is not None}
+    # If none has its shape, the pipeline says what is wrong with the first.
+    form, *others = [form for form in sizes if record[form]] or list(sizes) or present[:1]
+    if others:
+        warnings.warn(f'of records with both "{form}" and "{others[0]}", only "{form}" is read', stacklevel=1)
+    check_document_size(sizes.get(form, 0))
+    return {key: record[key] for key in ("id", form) if record.get(key) is not None}
+
+
+def _size(value: Any, depth: int) -> int | None:
+    """The characters of strings at this depth in lists, joined by spaces, or None for any other shape."""
+    values = [value]
+    for _ in range(depth):
+        if not all(isinstance(each, list) for each in values):
+            return None
+        values = list(chain.from_iterable(values))
+    return sum(map(len, values)) + len(values) - 1 if all(isinstance(each, str) for each in values) else None
+
+
 def _is_result(record: dict[str, Any]) -> bool:
     """In a result each EDU is an object; in the pipeline's input each sentence's EDUs are a list."""
     edus = record.get("edus")
-    return "text" in record and isinstance(edus, list) and all(isinstance(edu, dict) for edu in edus)
+    return (
+        "text" in record
+        and isinstance(edus, list)
+        and bool(edus)
+        and all(isinstance(edu, dict) for edu in edus)
+    )
 
 
 def _words_by_sentence(document: DocumentData) -> list[list[str]]:

@@ -7,11 +7,12 @@ from typing import Any, Self
 from lmgc_hf.core.document import DocumentData
 from lmgc_hf.core.records import from_record, to_record
 from lmgc_hf.documents.chunks import Chunk, chunks
-from lmgc_hf.documents.formats.registry import READABLE, read_documents, render, suffix_format
+from lmgc_hf.documents.formats.recognition import suffix_format
+from lmgc_hf.documents.formats.registry import READABLE, read_documents, render
 from lmgc_hf.documents.nuclei import nuclei
 from lmgc_hf.documents.pictures.pages import notebook_html
 from lmgc_hf.errors import FormatError
-from lmgc_hf.files import StrPath, visible_files, write_atomically
+from lmgc_hf.files import StrPath, TextFile, visible_files, write_atomically
 from lmgc_hf.text.edu_groups import group_edus
 
 
@@ -47,12 +48,12 @@ class Document(DocumentData):
         return to_record(self)
 
     @classmethod
-    def read(cls, path: StrPath, format: str | None = None) -> Self:
-        """The one document in a file. The format follows the suffix unless it is given."""
+    def read(cls, path: StrPath, format: str | None = None, encoding: str | None = None) -> Self:
+        """The one document in a file. By default the suffix names the format, and the encoding is guessed."""
         if Path(path).is_dir():
             raise FormatError(path, None, "is a folder; use Document.read_all")
         with open(path, "rb") as file:
-            documents = read_documents(file, path, format or suffix_format(path))
+            documents = read_documents(TextFile(file, path, encoding), format)
             first, second = next(documents, None), next(documents, None)
         if first is None:
             raise FormatError(path, None, "holds no document")
@@ -61,7 +62,9 @@ class Document(DocumentData):
         return cls._from_data(first)
 
     @classmethod
-    def read_all(cls, path: StrPath, format: str | None = None) -> Iterator[Self]:
+    def read_all(
+        cls, path: StrPath, format: str | None = None, encoding: str | None = None
+    ) -> Iterator[Self]:
         """Each document of a file, or of the readable files at any depth in a folder, one at a time.
 
         For a folder, ``format`` picks the files with that suffix.
@@ -74,7 +77,7 @@ class Document(DocumentData):
                 raise FormatError(path, None, f"has no file that ends in .{', .'.join(wanted)}")
         for source in paths:
             with open(source, "rb") as file:
-                yield from map(cls._from_data, read_documents(file, source, format or suffix_format(source)))
+                yield from map(cls._from_data, read_documents(TextFile(file, source, encoding), format))
 
     def write(self, path: StrPath, format: str | None = None) -> None:
         """Write the file atomically, as UTF-8. The format follows the suffix unless it is given."""

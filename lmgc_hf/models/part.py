@@ -18,6 +18,7 @@ from lmgc_hf.checkpoints.backbones import (
     refuse_missing_weights,
     stored_config,
 )
+from lmgc_hf.checkpoints.checksums import verify_checksums
 from lmgc_hf.checkpoints.origins import Origin
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.files import StrPath
@@ -106,6 +107,7 @@ class Part(Checkpoint):
             raise CheckpointError(f"the weights in {folder} are damaged: {error}") from error
         foreign = model_type in cls.foreign_model_types
         cls.check_loaded(folder, list(report["missing_keys"]), foreign)
+        verify_checksums(folder)
         if model.needs_tokenizer and (tokenizer_folder / "tokenizer.json").exists():
             model.tokenizer = load_tokenizer(tokenizer_folder)
         if not foreign:

@@ -11,6 +11,8 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from lmgc_hf.checkpoints.adapters import ADAPTER_FILE
+from lmgc_hf.checkpoints.checksums import store_checksums
+from lmgc_hf.checkpoints.layout import saving
 from lmgc_hf.models.part import Part
 
 LORA_SCALING = 2.0
@@ -66,5 +68,7 @@ def save_trained(part: Part, folder: Path) -> None:
     stored |= {name: ids.cpu() for name, ids in part.named_buffers() if name.endswith("row_ids")}
     config = copy.deepcopy(part.config)
     config.lora_scaling, config.architectures = LORA_SCALING, [type(part).__name__]
-    config.save_pretrained(folder)
-    save_file({name: tensor.contiguous() for name, tensor in stored.items()}, folder / ADAPTER_FILE)
+    with saving(folder / ADAPTER_FILE):
+        config.save_pretrained(folder)
+        save_file({name: tensor.contiguous() for name, tensor in stored.items()}, folder / ADAPTER_FILE)
+    store_checksums(folder)

@@ -1,11 +1,15 @@
+import hashlib
 import json
+import resource
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 from transformers import pipeline
 
+import lmgc_hf
 from lmgc_hf import MPNetForPLLReranking, RSTModel
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.hub.publishing import write_repo
@@ -63,6 +67,48 @@ def test_a_truncated_file_is_refused(folder, file):
     (folder / file).write_bytes((folder / file).read_bytes()[:-100])
     with pytest.raises(CheckpointError, match="damaged"):
         RSTModel.from_pretrained(folder)
+
+
+@pytest.mark.parametrize("file", ["parser/model.safetensors", "tree_reranker/adapters.safetensors"])
+def test_a_zeroed_stretch_is_refused_where_there_is_a_checksum(folder, file):
+    path, config = folder / file, (folder / file).with_name("config.json")
+    data = path.read_bytes()
+    assert json.loads(config.read_text())["sha256"] == {path.name: hashlib.sha256(data).hexdigest()}
+    path.write_bytes(data[:-200] + bytes(100) + data[-100:])
+    with pytest.raises(CheckpointError, match=f"{file} is damaged"):
+        RSTModel.from_pretrained(folder)
+    edit_config(config, sha256=None)
+    assert RSTModel.from_pretrained(folder).parser is not None
+
+
+def test_saving_changed_weights_stores_their_own_checksum(folder):
+    model = RSTModel.from_pretrained(folder)
+    model.segmenter.crf.transitions.data += 1
+    model.save_pretrained(folder)
+    assert RSTModel.from_pretrained(folder).segmenter.crf.transitions.equal(model.segmenter.crf.transitions)
+
+
+def test_the_bundled_weights_have_their_checksums():
+    files = list(Path(lmgc_hf.__file__).parent.glob("bundled/*/*/*.safetensors"))
+    stored = [json.loads(path.with_name("config.json").read_text())["sha256"][path.name] for path in files]
+    assert files and stored == [hashlib.sha256(path.read_bytes()).hexdigest() for path in files]
+
+
+@pytest.mark.parametrize("content", ["", '{"version": "1.0", "trunc', "{}", '{"added_tokens": []}'])
+def test_a_damaged_tokenizer_is_named(folder, content):
+    (folder / "segmenter/tokenizer.json").write_text(content)
+    with pytest.raises(CheckpointError, match=r"segmenter/tokenizer\.json is damaged"):
+        RSTModel.from_pretrained(folder)
+
+
+def test_weights_that_do_not_fit_the_disk_are_named(tiny_parser, tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(OSError, match=r"too large.*segmenter/model\.safetensors"):
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (8000, limits[1]))
+            tiny_parser.model.save_pretrained(tmp_path)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def test_a_pickle_is_never_loaded(folder):

@@ -84,3 +84,20 @@ def test_an_undecodable_line_fails_alone(lmgc):
     status, out, err = lmgc("convert", "-", "--to", "json", stdin=lines)
     assert status == 1 and "<stdin>:2: byte 0x81" in err
     assert [each["id"] for each in json_lines(out)] == ["a", "b"]
+
+
+def test_different_ids_get_different_files(lmgc, tmp_path):
+    long = "https://example.org/" + "news/" * 20
+    ids = [f"{long}1", f"{long}2", "a/b", "a?b", "Ab", "aB"]
+    (tmp_path / "a.jsonl").write_text("".join(rain(each).to_string("json") for each in ids))
+    assert lmgc("convert", "a.jsonl", "--to", "json", "-o", "out/") == (0, "", "")
+    assert len({name.casefold() for name in files_in(tmp_path / "out")}) == len(ids)
+    assert sorted(each.id for each in Document.read_all("out")) == sorted(ids)
+    assert "skipped 6" in lmgc("convert", "a.jsonl", "--to", "json", "-o", "out/", "--skip-existing")[2]
+
+
+def test_the_encoding_can_be_named(lmgc, tmp_path):
+    (tmp_path / "a.edus").write_bytes("Příliš žluťoučký\n".encode("cp1250"))
+    assert lmgc("convert", "a.edus", "--to", "edus", "--encoding", "cp1250") == (0, "Příliš žluťoučký\n", "")
+    assert Document.read("a.edus", encoding="cp1250").text == "Příliš žluťoučký"
+    assert [each.text for each in Document.read_all(".", encoding="cp1250")] == ["Příliš žluťoučký"]

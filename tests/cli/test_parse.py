@@ -1,11 +1,14 @@
+import io
 import json
 import os
 import socket
 import subprocess
 import sys
+import threading
 
 import pytest
 
+from lmgc_hf.cli.main import main
 from lmgc_hf.documents import Document
 from lmgc_hf.pipelines.loading import load_pipeline
 from tests.commands import files_in, json_lines
@@ -64,6 +67,67 @@ def test_an_annotated_file_keeps_its_edus_and_gets_a_tree_a_sentence(parse, name
     assert parsed.edus_by_sentence() == EDUS
     assert [(root.start, root.end) for root in parsed.roots] == [(0, 2), (2, 3)]
     assert "old" not in {node.label for node in parsed.nodes()}
+
+
+def test_a_key_that_only_has_the_name_of_an_input_form_is_ignored(parse):
+    extras = [{"words": 5}, {"sentences": 1, "edus": "2"}, {"words": ["Go", "."]}, {"edus": []}]
+    records = [{"text": "Go."} | extra for extra in extras] + [{"text": 3, "edus": [["Go."]]}]
+    status, out, err = parse("--to", "json", stdin="\n".join(map(json.dumps, records)).encode())
+    assert (status, err) == (0, "") and [each["text"] for each in json_lines(out)] == ["Go."] * 5
+    status, _, err = parse(stdin=b'{"text": "Go.", "sentences": ["Go."]}')
+    assert status == 0 and 'only "text" is read' in err
+
+
+def test_each_line_of_an_open_pipe_is_answered_at_once(tiny_model_dir, monkeypatch):
+    """The next line is written only when the last has been answered."""
+    reading, writing = os.pipe()
+    answers = []
+
+    class Client(io.StringIO):
+        def write(self, text):
+            if text:
+                answers.extend(json_lines(text))
+                os.write(writing, b'{"text": "Stop."}\n{oops\n') if len(answers) == 1 else os.close(writing)
+
+    os.write(writing, b'{"text": "Go."}\n')
+    giving_up = threading.Timer(60, os.close, [writing])
+    giving_up.start()
+    with open(reading) as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        monkeypatch.setattr(sys, "stdout", Client())
+        main(["parse", "--to", "json", "--model", str(tiny_model_dir)])
+    giving_up.cancel()
+    assert [each["text"] for each in answers] == ["Go.", "Stop."]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "kind"),
+    [
+        ("a.rtf", r"{\rtf1\ansi We left.}", "RTF"),
+        ("a.txt", r"{\rtf1\ansi We left.}", "RTF"),
+        ("a.html", "<p>We left.</p>", "HTML"),
+        ("-", "<!DOCTYPE html>\n<p>We left.</p>", "HTML"),
+        ("a", "%PDF-1.4\n1 0 obj", "PDF"),
+        ("a.xml", "<?xml version='1.0'?><TEI>We left.</TEI>", "XML"),
+    ],
+)
+def test_other_formats_are_not_taken_for_prose(parse, tmp_path, name, content, kind):
+    (tmp_path / name).write_text(content)
+    status, out, err = parse(name, stdin=content.encode())
+    assert (status, out) == (1, "") and f"this is {kind}" in err
+    assert parse(name, "--from", "text", "--no-parse", stdin=content.encode())[0] == 0
+
+
+def test_rs3_is_recognised_under_another_suffix(parse, tmp_path):
+    for name in ("a.xml", "a.txt"):
+        document(EDUS).write(name, "rs3")
+    assert parse("a.xml", "--to", "edus")[1].splitlines() == [*EDUS[0], *EDUS[1]]
+    assert "begins like rs3" in parse("a.txt", "--to", "edus")[2]
+
+
+def test_markdown_may_begin_with_a_tag(parse, tmp_path):
+    (tmp_path / "a.md").write_text('<!-- logo -->\n<p align="center">Pumps</p>')
+    assert parse("a.md", "--no-parse")[::2] == (0, "")
 
 
 def test_resegmenting_ignores_the_files_edus(parse, tmp_path):

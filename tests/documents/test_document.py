@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmgc_hf.documents import Document
-from lmgc_hf.documents.formats import registry
 from lmgc_hf.errors import FormatError
 from tests.documents.examples import document, forests, quick, rain, read, result, shape
 
@@ -82,12 +81,6 @@ def test_unknown_formats_and_empty_folders_are_refused(tmp_path):
     with pytest.raises(FormatError, match="Plain text has to be parsed"):
         read(tmp_path, "a.txt", "We left")
     assert len(Document.read(tmp_path / "a.txt", format="edus").edus) == 1
-
-
-def test_an_oversized_document_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(registry, "MAX_DOCUMENT_CHARACTERS", 5)
-    with pytest.raises(FormatError, match="7 characters is over the limit of 5"):
-        read(tmp_path, "a.edus", "We left")
 
 
 def test_edus_are_grouped_into_sentences_and_never_cut(tmp_path):

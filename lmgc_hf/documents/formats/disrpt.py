@@ -7,7 +7,14 @@ from itertools import pairwise
 from lmgc_hf.core.analyses import Span
 from lmgc_hf.core.document import DocumentData, TokenRows, edus_at, leaves
 from lmgc_hf.documents.formats.conllu_rows import read_row
+from lmgc_hf.errors import located
 from lmgc_hf.files import StrPath
+from lmgc_hf.limits import (
+    MAX_DOCUMENT_CHARACTERS,
+    MAX_RECORD_CHARACTERS,
+    MAX_RECORD_ENTRIES,
+    check_document_size,
+)
 from lmgc_hf.text.edu_groups import group_edus
 from lmgc_hf.text.printable import printable, printable_edus, warn_if_trees, warn_loss
 from lmgc_hf.text.words import split_words
@@ -15,22 +22,46 @@ from lmgc_hf.text.words import split_words
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc(?:[ _]id\s*=(.*)|\s*)")
 
 
-def read_disrpt(lines: Iterable[str], source: StrPath, format_name: str) -> Iterator[DocumentData]:
-    """Each document of a file, one at a time."""
+def read_disrpt(
+    lines: Iterable[tuple[int, str]], source: StrPath, format_name: str
+) -> Iterator[DocumentData]:
+    """Each document of a file, one at a time, from its numbered lines."""
     block: list[str] = []
     first_line, has_begun, after_blank = 1, False, False
-    for number, line in enumerate(lines, start=1):
-        is_header = bool(_NEW_DOCUMENT.fullmatch(line))
+    characters = size = 0
+    for number, line in lines:
+        is_row = line[:1].isdigit()
+        is_header = not is_row and bool(_NEW_DOCUMENT.fullmatch(line))
         # A .tok file has blank lines only between documents, where the numbers start again.
         restarts = format_name == "tok" and after_blank and line.startswith(("1\t", "1-"))
         if has_begun and (is_header or restarts):
-            yield _read_document(block, first_line, source, format_name)
-            block, first_line, has_begun = [], number, False
+            end = _before_comments(block)
+            yield _read_document(block[:end], first_line, source, format_name)
+            block, first_line, has_begun = block[end:], first_line + end, False
+            characters = size = 0
         block.append(line.rstrip())
-        has_begun |= is_header or line[:1].isdigit()
-        after_blank = not line.strip() or (after_blank and line.startswith("#") and not is_header)
+        has_begun |= is_header or is_row
+        after_blank = not is_row and (not line.strip() or (after_blank and line[0] == "#" and not is_header))
+        size += len(line)
+        if is_row and len(columns := line.split("\t", 2)) > 1 and columns[0].isdigit():
+            characters += len(columns[1]) + ("SpaceAfter=No" not in line)
+        if (
+            characters > MAX_DOCUMENT_CHARACTERS
+            or len(block) > MAX_RECORD_ENTRIES
+            or size > MAX_RECORD_CHARACTERS
+        ):
+            with located(source, number):
+                check_document_size(characters, len(block), size)
     if any(block):
         yield _read_document(block, first_line, source, format_name)
+
+
+def _before_comments(lines: list[str]) -> int:
+    """Where the closing comments begin. They describe the sentence that follows, in the next document."""
+    end = len(lines)
+    while end and lines[end - 1].startswith("#") and not _NEW_DOCUMENT.fullmatch(lines[end - 1]):
+        end -= 1
+    return end
 
 
 def _read_document(lines: list[str], first_line: int, source: StrPath, format_name: str) -> DocumentData:

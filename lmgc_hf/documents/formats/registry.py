@@ -1,25 +1,27 @@
 """The formats by name and suffix, and reading and writing through them."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from io import BufferedReader
 from pathlib import Path
 
 from lmgc_hf.core.document import DocumentData, from_edu_texts
 from lmgc_hf.documents.formats.dis import format_dis, parse_dis
 from lmgc_hf.documents.formats.disrpt import format_disrpt, read_disrpt, warn_if_columns
 from lmgc_hf.documents.formats.edu_lines import format_edu_lines, read_edu_lines
-from lmgc_hf.documents.formats.json_files import document_at, format_json, json_lines_records, json_records
+from lmgc_hf.documents.formats.json_files import document_at, format_json, json_records, line_records
+from lmgc_hf.documents.formats.recognition import named_format, opening_format
 from lmgc_hf.documents.formats.rs3_reader import read_rs3
 from lmgc_hf.documents.formats.rs3_writer import format_rs3
+from lmgc_hf.documents.formats.rs3_xml import expect_declared_encoding
 from lmgc_hf.documents.formats.rsd import format_rsd, read_rsd
 from lmgc_hf.documents.formats.terminal import format_tree
 from lmgc_hf.documents.pictures.pages import format_html, format_svg
-from lmgc_hf.errors import FormatError
-from lmgc_hf.files import StrPath, decode_text, read_bytes, read_lines
-from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
+from lmgc_hf.errors import FormatError, located
+from lmgc_hf.files import TextFile, count_line_ends
+from lmgc_hf.limits import MAX_RECORD_CHARACTERS, MAX_RECORD_ENTRIES, check_document_size
 from lmgc_hf.text.printable import warn_loss
 
 
@@ -47,12 +49,11 @@ WRITERS = {
     "html": Writer(format_html, is_view=True),
 }
 READABLE = ("json", "jsonl", "rs3", "rs4", "dis", "rsd", "edus", "conllu", "tok")
-
-
-def suffix_format(path: StrPath) -> str:
-    """The suffix as a format's name, which may be that of no format."""
-    name = Path(path).suffix.lower().removeprefix(".")
-    return "jsonl" if name == "ndjson" else name
+# A node in each format that is read whole. The group is its text, if it has any.
+_RS3_NODE = re.compile(r"<(?:(?:\w+:)?segment\b[^<>]*>\s*([^<]*)|[^/])")
+_DIS_NODE = re.compile(r"\(\s*(?:text\s*_!((?:[^_]++|_(?!!))*+)|span\b)")
+_RSD_NODE = re.compile(r"\t([^\t\r\n]*).*")
+_EDU_LINE = re.compile(r"(\S[^\r\n]*)")
 
 
 def render(document: DocumentData, format_name: str) -> str:
@@ -67,37 +68,42 @@ def render(document: DocumentData, format_name: str) -> str:
     return writer.render(document)
 
 
-def read_documents(file: BufferedReader, source: StrPath, format_name: str) -> Iterator[DocumentData]:
+def read_documents(file: TextFile, format_name: str | None = None) -> Iterator[DocumentData]:
     """The documents of an open file. Outside JSON, one without an id takes the file's name."""
-    if not file.peek(1):
-        warnings.warn(f"{source}: the file is empty", stacklevel=2)
-    for document in _read(file, source, format_name):
-        if len(document.text) > MAX_DOCUMENT_CHARACTERS:
-            cause = f"{len(document.text):,} characters is over the limit of {MAX_DOCUMENT_CHARACTERS:,}"
-            raise FormatError(source, None, f"{cause} for one document; split it")
+    format_name = format_name or format_of(file)
+    if not file.file.peek(1):
+        warnings.warn(f"{file.source}: the file is empty", stacklevel=2)
+    for document in _read(file, format_name):
+        with located(file.source):
+            check_document_size(len(document.text))
         if document.id == "" and format_name not in ("json", "jsonl"):
-            document.id = Path(source).stem
+            document.id = Path(file.source).stem
         yield document
 
 
-def _read(file: BufferedReader, source: StrPath, format_name: str) -> Iterator[DocumentData]:
-    def text() -> str:
-        return decode_text(read_bytes(file, source), source)
+def format_of(file: TextFile) -> str:
+    """The format that the suffix names, or else the one that the file begins like, or else the suffix."""
+    suffix = named_format(file)
+    return suffix if suffix in READABLE else opening_format(file.opening()) or suffix
 
+
+def _read(file: TextFile, format_name: str) -> Iterator[DocumentData]:
+    source, lines = file.source, file.lines()
     match format_name:
         case "json" | "jsonl":
-            records = json_records if format_name == "json" else json_lines_records
-            yield from (document_at(record, source, line) for line, record in records(file, source))
+            records = json_records(file) if format_name == "json" else line_records(lines, source)
+            yield from (document_at(record, source, line) for line, record in records)
         case "conllu" | "tok":
-            yield from read_disrpt(read_lines(file, source), source, format_name)
+            yield from read_disrpt(lines, source, format_name)
         case "rs3" | "rs4":
-            yield read_rs3(read_bytes(file, source), source)
+            expect_declared_encoding(file)
+            yield read_rs3(_measured(file, _RS3_NODE), source)
         case "dis":
-            yield from_edu_texts(*parse_dis(text(), source))
+            yield from_edu_texts(*parse_dis(_measured(file, _DIS_NODE), source))
         case "rsd":
-            yield read_rsd(text(), source)
+            yield read_rsd(_measured(file, _RSD_NODE), source)
         case "edus":
-            yield read_edu_lines(text())
+            yield read_edu_lines(_measured(file, _EDU_LINE))
         case _:
             raise FormatError(
                 source,
@@ -105,3 +111,17 @@ def _read(file: BufferedReader, source: StrPath, format_name: str) -> Iterator[D
                 f"cannot read the format {format_name!r}; expected one of {', '.join(READABLE)}. "
                 "Plain text has to be parsed first",
             )
+
+
+def _measured(file: TextFile, node: re.Pattern[str]) -> str:
+    """The text of a file of one document, whose size is checked before any object is built from it."""
+    text = file.read_past(MAX_RECORD_CHARACTERS)
+    if len(text) > MAX_RECORD_ENTRIES:  # A shorter file is within every limit.
+        with located(file.source):
+            check_document_size(0, count_line_ends(text))
+            characters = -1  # A space joins each text to the one before.
+            for count, found in enumerate(node.finditer(text), start=1):
+                characters += found.end(1) - found.start(1) + 1 if found.lastindex else 0
+                check_document_size(characters, count)
+            check_document_size(0, stored=len(text))
+    return text

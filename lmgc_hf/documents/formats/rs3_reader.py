@@ -13,9 +13,9 @@ from lmgc_hf.files import StrPath
 _OUTSIDE_THE_TREE = {"signal": "signals", "secedge": "secondary edges"}
 
 
-def read_rs3(data: bytes, source: StrPath) -> DocumentData:
+def read_rs3(text: str, source: StrPath) -> DocumentData:
     """The document, with the relations of its header."""
-    elements = read_elements(data, source)
+    elements = read_elements(text, source)
     inventory = tuple(
         dict.fromkeys(
             (element.get("name"), element.get("type"))
@@ -133,7 +133,7 @@ class _ForestBuilder:
         }
         if SPAN in counts:
             names = {SPAN} | (only_multinuclear if unit.get("type") == "multinuc" else set())
-        elif unit.get("type") == "constit":
+        elif unit.get("type") in ("constit", "schema"):
             names = possible
         elif unit.get("type") == SPAN:
             names = counts.keys() & self.multinuclear_names

@@ -1,18 +1,23 @@
 """The elements of an rs3 or rs4 file, with their lines. Entities are never expanded."""
 
 import re
-from contextlib import suppress
+import warnings
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
 from lmgc_hf.errors import FormatError
-from lmgc_hf.files import StrPath, decode_text
+from lmgc_hf.files import StrPath, TextFile, count_line_ends
 from lmgc_hf.limits import MAX_XML_DEPTH
 
-_DECLARED_ENCODING = re.compile(rb"""<(?:\?xml[^<>]*encoding|encoding\s+name)\s*=\s*["']([\w-]+)["']""")
+_DECLARED_ENCODING = re.compile(r"""<(?:\?xml[^<>]*encoding|encoding\s+name)\s*=\s*["']([\w-]+)["']""")
 _XML_DECLARATION = re.compile(r"\A(\s*)<\?xml\s[^<>\r\n]*\?>")
-# Editors convert a file and leave its declaration, so the bytes alone decide among these.
+# These are declared by default, whatever the file holds, so the bytes alone decide.
 _DETECTED = re.compile(r"(?i)utf.*|(us-)?ascii|iso-?8859-1|latin-?1|(windows-|cp)1252")
+# The group is a section in which & is text already.
+_BARE_AMPERSAND = re.compile(
+    r"(<!\[CDATA\[.*?(?:\]\]>|\Z)|<!--.*?(?:-->|\Z))|&(?!#\d+;|#x[\da-fA-F]+;|(?:amp|lt|gt|quot|apos);)",
+    re.DOTALL,
+)
 
 
 @dataclass(eq=False)
@@ -28,7 +33,7 @@ class Element:
         return self.attributes.get(name, "").strip()
 
 
-def read_elements(data: bytes, source: StrPath) -> list[Element]:
+def read_elements(text: str, source: StrPath) -> list[Element]:
     """All elements in file order. A segment has the text of everything inside it."""
     parser = expat.ParserCreate()
     parser.buffer_text = True
@@ -63,22 +68,29 @@ def read_elements(data: bytes, source: StrPath) -> list[Element]:
     parser.EntityDeclHandler = refuse_entity
     parser.SkippedEntityHandler = refuse_entity
     try:
-        parser.Parse(_XML_DECLARATION.sub(r"\1", _decode(data, source)), True)
+        parser.Parse(_XML_DECLARATION.sub(r"\1", _escape_bare_ampersands(text, source)), True)
     except expat.ExpatError as fault:
         cause = f"not well-formed XML at column {fault.offset + 1}: {expat.ErrorString(fault.code)}"
         if fault.code == expat.errors.codes[expat.errors.XML_ERROR_INVALID_TOKEN]:
-            cause = f"not XML at column {fault.offset + 1}: a bare & or <, or a control character"
+            cause = f"not XML at column {fault.offset + 1}: a bare <, or a control character"
         raise FormatError(source, fault.lineno, cause) from None
     return elements
 
 
-def _decode(data: bytes, source: StrPath) -> str:
-    declared = _DECLARED_ENCODING.search(data, 0, 4096)
-    if declared and not _DETECTED.fullmatch(encoding := declared[1].decode()):
-        with suppress(UnicodeDecodeError):
-            return data.decode("utf-8-sig")
-        try:
-            return data.decode(encoding)
-        except (LookupError, UnicodeError):
-            raise FormatError(source, 1, f"cannot be read as {encoding}; save it as UTF-8") from None
-    return decode_text(data, source)
+def expect_declared_encoding(file: TextFile) -> None:
+    """The declaration holds unless the file is Unicode, since editors convert a file and leave it."""
+    declared = _DECLARED_ENCODING.search(file.opening())
+    if declared and not file.encoding and not _DETECTED.fullmatch(declared[1]):
+        file.legacy = [declared[1]]
+
+
+def _escape_bare_ampersands(text: str, source: StrPath) -> str:
+    """People who edit a file by hand leave them unescaped."""
+    if "&" not in text or "<!DOCTYPE" in text:  # With a DTD, & may begin an entity of the file's own.
+        return text
+    escaped = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", text)
+    if len(escaped) > len(text):
+        first = next(found for found in _BARE_AMPERSAND.finditer(text) if not found[1])
+        line = count_line_ends(text[: first.start()]) + 1
+        warnings.warn(f"{source}:{line}: a bare & is not XML, and was read as text", stacklevel=2)
+    return escaped

@@ -66,3 +66,10 @@ def test_a_short_row_is_named_by_its_line(tmp_path):
     (tmp_path / "a.conllu").write_text(CONLLU + "# newdoc id = d2\n1\tGo\n")
     with pytest.raises(FormatError, match=r"a\.conllu:14: expected 10 tab-separated columns, found 2"):
         list(Document.read_all(tmp_path / "a.conllu"))
+
+
+def test_comments_before_a_new_document_stay_with_their_sentence(tmp_path):
+    row = "1\tGo" + "\t_" * 7 + "\tSeg=B-seg"
+    blocks = [f"# sent_id = {name}-1\n# newdoc id = {name}\n# text = Go\n{row}\n\n" for name in "ab"]
+    (tmp_path / "a.conllu").write_text("".join(blocks))
+    assert [each.to_string("conllu") for each in Document.read_all(tmp_path / "a.conllu")] == blocks

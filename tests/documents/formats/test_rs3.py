@@ -16,7 +16,7 @@ def rs3(*units, declared=DECLARED):
         if not unit.startswith("<"):
             number, parent, name, rest = unit.split(" ", 3)
             link = f'id="{number}"' + ("" if parent == "-" else f' parent="{parent}" relname="{name}"')
-            is_group = rest in ("span", "multinuc", "constit")
+            is_group = rest in ("span", "multinuc", "constit", "schema")
             unit = f'<group {link} type="{rest}"/>' if is_group else f"<segment {link}>{rest}</segment>"
         lines.append(unit)
     return "\n".join(
@@ -58,6 +58,23 @@ def test_a_schema_is_multinuclear_with_a_label_for_each_part(tmp_path):
     assert shape(read(tmp_path, "a.rs3", annotated.to_string("rs3"))) == shape(annotated)
 
 
+def test_all_members_of_a_schema_are_nuclei_however_rare(tmp_path):
+    annotated = read(tmp_path, "a.rs3", rs3("1 4 title a", "2 4 part b", "3 4 part c", "4 - - schema"))
+    assert shape(annotated)[1:] == [(0, 1, "N", "title"), (1, 2, "N", "part"), (2, 3, "N", "part")]
+
+
+def test_a_bare_ampersand_is_text(tmp_path):
+    content = rs3("1 - - &lt;&#233;&amp; <![CDATA[&]]>", "2 1 q&a R&D grew, & AT&T; too")
+    with pytest.warns(UserWarning, match=r"a\.rs3:3: a bare &"):
+        annotated = read(tmp_path, "a.rs3", content)
+    assert texts(annotated) == ["<é& &", "R&D grew, & AT&T; too"]
+    assert relations(annotated) == [(0, 1, 2, "NS", "q&a")]
+
+
+def test_rs3_saved_as_xml_is_recognised(tmp_path):
+    assert texts(read(tmp_path, "a.xml", '<?xml version="1.0"?>\n' + rs3("1 - - a"))) == ["a"]
+
+
 def test_childless_groups_and_harmless_duplicate_ids(tmp_path):
     content = rs3("1 1 list a", "1 1 list b", "1 - - multinuc", "8 9 cause span", "9 - - multinuc")
     assert relations(read(tmp_path, "a.rs3", content)) == [(0, 1, 2, "NN", "list")]
@@ -68,9 +85,24 @@ def test_an_empty_segment_is_reported(tmp_path):
         assert texts(read(tmp_path, "a.rs3", rs3("1 - - a", "2 1 cause  "))) == ["a"]
 
 
-def test_a_declared_encoding_is_used(tmp_path):
-    content = '<?xml version="1.0" encoding="windows-1251"?>' + rs3("1 - - Поезд ушёл")
-    assert texts(read(tmp_path, "a.rs3", content.encode("cp1251"))) == ["Поезд ушёл"]
+@pytest.mark.filterwarnings("ignore:.*not UTF-8")
+@pytest.mark.parametrize(
+    "opening", ['<?xml version="1.0" encoding="{}"?><rst>', '<rst><encoding name="{}"/>']
+)
+@pytest.mark.parametrize(
+    ("text", "declared", "actual"),
+    [
+        ("Поезд ушёл", "windows-1251", "cp1251"),
+        ("Příliš", "cp1250", "cp1250"),
+        ("雨が降った", "shiftjis", "shiftjis"),
+        ("Поезд ушёл", "koi8-r", "utf-8"),
+        ("The café’s", "UTF-8", "cp1252"),
+        ("The café’s", "ISO-8859-1", "utf-16"),
+    ],
+)
+def test_a_declared_encoding_is_used_unless_it_is_stale(tmp_path, opening, text, declared, actual):
+    content = f"{opening.format(declared)}<segment>{text}</segment></rst>"
+    assert texts(read(tmp_path, "a.rs3", content.encode(actual))) == [text]
 
 
 def test_rs4_extras_are_outside_the_tree_and_their_loss_is_reported(tmp_path):
@@ -90,7 +122,7 @@ def test_rs4_extras_are_outside_the_tree_and_their_loss_is_reported(tmp_path):
         (rs3("1 - - a", "2 - - b", "3 1 cause c"), ":2: .* not adjacent: 'b'"),
         (rs3("1 2 cause a", "2 - - span"), ":3: group '2' has satellites, but no"),
         (rs3("1 - - a", '<segment id="2" parent="1">b</segment>'), ":3: .* no relname"),
-        (rs3("1 - - R&D team"), ":2: .* bare &"),
+        (rs3("1 - - 1 < 2"), ":2: .* bare <"),
         (rs3('<segment id="1"/>stray'), "'stray' is outside any <segment>"),
         ("<html/>", ":1: not an rs3 file"),
         ("", ":1: not well-formed"),

@@ -1,0 +1,40 @@
+"""Telling a file's format from its suffix, or from how it begins."""
+
+import re
+from pathlib import Path
+
+from lmgc_hf.files import StrPath, TextFile
+
+_OPENINGS = {
+    "jsonl": r'\{ *".*\}[ \t]*(?:[\r\n]|\Z)|\{".{1000}',
+    "json": r'\[?\s*\{\s*"',
+    "rs3": r"(?:<[?!][^>]*>\s*)*<(?:\w+:)?rst[\s>]",
+    "dis": r"\(\s*Root\s*\(",
+    "html": r"(?i)(?:<[?!][^>]*>\s*)*?<(?:!doctype\s+html|html|head|body)[\s>]",
+    "xml": r"<\?xml\s",
+    "rtf": r"\{\\rtf\d",
+    "pdf": r"%PDF-\d\.\d\s*[\r\n%]",
+}
+# Documents that hold prose, but are not made of it.
+NOT_PROSE = (
+    *("htm", "html", "xhtml", "xml"),
+    *("doc", "docx", "epub", "odt", "pdf", "pptx", "rtf"),
+    *("csv", "ods", "tsv", "xls", "xlsx"),
+)
+
+
+def suffix_format(path: StrPath) -> str:
+    """The suffix as a format's name, which may be that of no format."""
+    name = Path(path).suffix.lower().removeprefix(".")
+    return "jsonl" if name == "ndjson" else name
+
+
+def named_format(file: TextFile) -> str:
+    """The format of the file's suffix. A .jsonl file often holds a list, or indented JSON."""
+    suffix = suffix_format(file.source)
+    return "json" if suffix == "jsonl" and re.match(r"\s*(?:\[\s*\{|\{\s*\n)", file.opening()) else suffix
+
+
+def opening_format(opening: str) -> str | None:
+    """The format that begins like this, which may be one that cannot be read."""
+    return next((name for name, pattern in _OPENINGS.items() if re.match(pattern, opening.lstrip())), None)

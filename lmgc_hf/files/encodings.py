@@ -1,0 +1,30 @@
+"""Which encoding a file is in, as chardet judges it."""
+
+import re
+from collections.abc import Sequence
+
+UTF_8, WESTERN = "UTF-8", "Windows-1252"
+# Each further candidate makes chardet misread short Western texts.
+LEGACY = (WESTERN, "Windows-1251", "GB18030")
+_UNICODE = ("ascii", UTF_8, "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
+# A short sample, so that damage further on in a UTF-8 file is an error and not evidence of another encoding.
+_CONTEXT = 256
+_MIN_CONFIDENCE = 0.1
+
+
+def guess_encoding(data: bytes, legacy: Sequence[str] = LEGACY) -> str | None:
+    """The encoding of the bytes around the first that is not ASCII, or None for plain ASCII.
+
+    ``legacy`` are the candidates besides Unicode. The first is expected, and the others need good evidence.
+    """
+    import chardet  # Not needed to load a model, so a published model's code does without it.
+
+    first = _NOT_ASCII.search(data)
+    middle = first.start() // 4 * 4 if first else 0  # Keeps the code units of UTF-16 and UTF-32 whole.
+    sample = data[max(middle - _CONTEXT, 0) : middle + _CONTEXT]
+    guess = chardet.detect(sample, include_encodings=(*_UNICODE, *legacy), no_match_encoding=legacy[0])
+    name = guess["encoding"] or "ascii"
+    if name == "ascii":
+        return UTF_8 if first else None
+    return UTF_8 if name in legacy[1:] and guess["confidence"] < _MIN_CONFIDENCE else name

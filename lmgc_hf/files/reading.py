@@ -1,0 +1,188 @@
+"""Reading text a block at a time, so that a file of any size is streamed, or refused early."""
+
+import codecs
+import io
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from typing import BinaryIO
+
+from lmgc_hf.errors import FormatError
+from lmgc_hf.files.encodings import LEGACY, UTF_8, guess_encoding
+from lmgc_hf.limits import MAX_FILE_BYTES, MAX_RECORD_CHARACTERS
+
+StrPath = str | os.PathLike[str]
+OnError = Callable[[FormatError], None]
+
+_BLOCK = 1 << 16
+_LINE_END = re.compile(r"\r\n|\r|\n")
+# The error handler "surrogateescape" turns a byte that cannot be decoded into one of these surrogates.
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+
+
+class TextFile:
+    """The text of an open binary file, without any byte order mark.
+
+    Args:
+        source: Names the file in errors and warnings.
+        encoding: If None it is guessed, with a warning when the guess is not Unicode.
+    """
+
+    def __init__(self, file: io.BufferedReader, source: StrPath, encoding: str | None = None) -> None:
+        self.file, self.source = file, source
+        self.encoding = encoding and checked_encoding(encoding)
+        self.legacy: Sequence[str] = LEGACY
+
+    def opening(self) -> str:
+        """Roughly the first few thousand characters, which stay unread."""
+        start = self.file.peek(4096)[:4096]
+        decoder = codecs.getincrementaldecoder(self.encoding or guess_encoding(start) or UTF_8)("ignore")
+        try:
+            return decoder.decode(start).removeprefix("\ufeff")
+        except UnicodeError:  # Reading will say what is wrong.
+            return ""
+
+    def read(self, limit: int) -> str:
+        """All of the text, with its line ends as they are, unless it has more than ``limit`` characters."""
+        if len(text := self.read_past(limit)) > limit:
+            raise FormatError(
+                self.source, None, f"the text is over the limit of {limit:,} characters; split it"
+            )
+        return text
+
+    def read_past(self, limit: int) -> str:
+        """All of the text, or else little more than ``limit`` characters of it."""
+        blocks, size = [], 0
+        for block in self.blocks():
+            blocks.append(block)
+            if (size := size + len(block)) > limit:
+                break
+        return "".join(blocks)
+
+    def blocks(self) -> Iterator[str]:
+        """The text in pieces, as they arrive."""
+        for line, block in self._decoded():
+            if fault := _NOT_TEXT.search(block):
+                raise self._error(line + count_line_ends(block[: fault.start()]), fault.group())
+            yield block
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line's number and text, without its end."""
+        return chain.from_iterable(self.line_blocks())
+
+    def line_blocks(self, on_error: OnError | None = None) -> Iterator[Iterable[tuple[int, str]]]:
+        """Numbered lines without their ends, in the groups in which they arrive.
+
+        With ``on_error``, a line that cannot be decoded is reported to it and left out.
+        """
+        unfinished: list[str] = []
+        size = line = 0
+        for line, block in self._decoded():
+            first, *others = split_lines(block)
+            unfinished.append(first)
+            if (size := size + len(first)) > MAX_RECORD_CHARACTERS:
+                cause = f"this line is over the limit of {MAX_RECORD_CHARACTERS:,} characters"
+                raise FormatError(self.source, line, cause)
+            if others:
+                lines = ["".join(unfinished), *others[:-1]]
+                unfinished, size = others[-1:], len(others[-1])
+                yield self._readable(lines, line, on_error)
+                line += len(lines)
+        if size:
+            lines, unfinished = ["".join(unfinished)], []
+            yield self._readable(lines, line, on_error)
+
+    def _readable(self, lines: list[str], first: int, on_error: OnError | None) -> Iterator[tuple[int, str]]:
+        for number, line in enumerate(lines, start=first):
+            if not (fault := _NOT_TEXT.search(line)):
+                yield number, line
+            elif on_error:
+                on_error(self._error(number, fault.group()))
+            else:
+                raise self._error(number, fault.group())
+
+    def _decoded(self) -> Iterator[tuple[int, str]]:
+        """Each block with the number of the line that it starts in. No CRLF is cut in two."""
+        decoder, line, is_first = None, 1, True
+        line_ends = io.IncrementalNewlineDecoder(None, translate=False)
+        while True:
+            data = self.file.read1(_BLOCK)
+            if not self.encoding:  # ASCII reads the same in all, so the guess waits for another byte.
+                data = self._settle_encoding(data)
+            if self.encoding and not decoder:
+                decoder = codecs.getincrementaldecoder(self.encoding)("surrogateescape")
+            try:
+                block = decoder.decode(data, final=not data) if decoder else data.decode("ascii")
+            except UnicodeError:
+                raise FormatError(self.source, None, self._advice(f"not valid {self.encoding}")) from None
+            if is_first and block:
+                block, is_first = block.removeprefix("\ufeff"), False
+            block = line_ends.decode(block, final=not data)
+            yield line, block
+            line += count_line_ends(block)
+            if not data:
+                return
+
+    def _settle_encoding(self, data: bytes) -> bytes:
+        """Guess from the block, and return it with whatever more had to be read for that."""
+        if not data.isascii() and not data.endswith((b"\n", b"\n\0")):
+            data += self.file.readline(_BLOCK)
+        self.encoding = guess_encoding(data, self.legacy) if data else None
+        if self.encoding and not self.encoding.upper().startswith("UTF"):
+            advice = "if that is wrong, name the encoding (--encoding)"
+            warnings.warn(f"{self.source}: not UTF-8, so read as {self.encoding}; {advice}", stacklevel=2)
+        return data
+
+    def _error(self, line: int, character: str) -> FormatError:
+        if character == "\0":
+            return FormatError(self.source, line, self._advice("holds NUL bytes, so it is not plain text"))
+        name = self.encoding or UTF_8
+        name = UTF_8 if name.upper().startswith(UTF_8) else name
+        cause = f"byte 0x{ord(character) - 0xDC00:02X} is not valid {name}"
+        return FormatError(self.source, line, self._advice(cause))
+
+    @staticmethod
+    def _advice(cause: str) -> str:
+        return f"{cause}; save the file as UTF-8, or name its encoding (--encoding)"
+
+
+def checked_encoding(name: str) -> str:
+    """The name, if Python has such a text encoding."""
+    try:
+        "".encode(name)
+    except (LookupError, UnicodeError):
+        raise ValueError(f"unknown encoding {name!r}; expected a name such as utf-8 or cp1251") from None
+    return name
+
+
+def read_text(path: StrPath, encoding: str | None = None) -> str:
+    """The file's text, with its line ends as they are."""
+    with open(path, "rb") as file:
+        return TextFile(file, path, encoding).read(MAX_FILE_BYTES)
+
+
+def decode_text(data: bytes, source: StrPath, encoding: str | None = None) -> str:
+    """What ``read_text`` gives for a file of these bytes. ``source`` names the file."""
+    return TextFile(io.BufferedReader(io.BytesIO(data)), source, encoding).read(MAX_FILE_BYTES)
+
+
+def read_bytes(file: BinaryIO, source: StrPath) -> bytes:
+    """All that is left in the file, unless that is too much to hold."""
+    data = bytearray()
+    while block := file.read(1 << 20):
+        data += block
+        if len(data) > MAX_FILE_BYTES:
+            raise FormatError(source, None, f"larger than the limit of {MAX_FILE_BYTES:,} bytes; split it")
+    return bytes(data)
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as an editor counts them; ``str.splitlines`` also breaks at form feeds and the like."""
+    return _LINE_END.split(text)
+
+
+def count_line_ends(text: str) -> int:
+    """One less than the number of lines that ``split_lines`` gives."""
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)

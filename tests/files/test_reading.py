@@ -1,0 +1,103 @@
+import io
+import re
+import warnings
+from itertools import chain
+from unittest import mock
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lmgc_hf.errors import FormatError
+from lmgc_hf.files import TextFile, decode_text, read_text, reading
+
+TEXT = "The café’s “new” menu – €5.\r\nIt opens soon.\n"
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+PROSE = "We left early because it rained.\n"
+
+
+def text_file(data, encoding=None):
+    return TextFile(io.BufferedReader(io.BytesIO(data)), "a.txt", encoding)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("encoding", UNICODE)
+@pytest.mark.parametrize("text", [TEXT, "Thanks", PROSE * 3000 + TEXT], ids=["accents", "short", "late"])
+def test_unicode_is_read_without_a_word(tmp_path, encoding, text):
+    (tmp_path / "a.txt").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "a.txt") == text
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((text, "Windows-1252") for text in (TEXT, "café", "£5", "naïve", "“Go”", "„Groß“, sagte er.")),
+        pytest.param(PROSE * 9000 + "Zoë left.", "Windows-1252", id="late"),
+        ("Поезд ушёл вовремя, и мы остались.", "Windows-1251"),
+        ("因为下雨，我们很早就离开了。", "GB18030"),
+    ],
+)
+def test_another_encoding_is_read_and_named(text, encoding):
+    with pytest.warns(UserWarning, match=f"a.txt: not UTF-8, so read as {encoding};"):
+        assert decode_text(text.encode(encoding), "a.txt") == text
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_given_encoding_is_obeyed():
+    assert decode_text("Příliš žluťoučký".encode("cp1250"), "a.txt", "cp1250") == "Příliš žluťoučký"
+    assert decode_text("Go".encode("utf-8-sig"), "a.txt", "utf8") == "Go"
+    with pytest.raises(FormatError, match=r"a\.txt:2: byte 0xE9 is not valid UTF-8"):
+        decode_text(b"A\ncaf\xe9", "a.txt", "utf-8")
+    with pytest.raises(ValueError, match="unknown encoding 'base64'"):
+        decode_text(b"", "a.txt", "base64")
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"fine\n\x81", "a.txt:2: byte 0x81 is not valid UTF-8"),
+        ("café\n’".encode()[:-1], "a.txt:2: byte 0xE2 is not valid UTF-8"),
+        (f"It costs £5.\n{PROSE * 20}".encode() + b"it\x92s", "a.txt:22: byte 0x92 is not valid UTF-8"),
+        ("Поезд ушёл вовремя.\n".encode() + b"\xff", "a.txt:2: byte 0xFF is not valid UTF-8"),
+        ("cut".encode("utf-16")[:-1], "not valid UTF-16"),
+        (b"PK\x03\x04\x00\x00 an archive", "NUL bytes"),
+    ],
+    ids=["stray", "cut", "pasted", "Russian", "wide", "binary"],
+)
+def test_undecodable_bytes_are_refused_by_name(data, message):
+    with pytest.raises(FormatError, match=message):
+        decode_text(data, "a.txt")
+
+
+@given(
+    st.sampled_from([TEXT, "It costs £5.", "Поезд ушёл.", "東京 called."]), st.integers(0x80, 0xFF), st.data()
+)
+def test_a_bad_byte_in_utf8_is_never_silent(text, byte, data):
+    place = data.draw(st.integers(0, len(text)))
+    with warnings.catch_warnings(action="error"), pytest.raises((FormatError, UserWarning), match=r"a\.txt"):
+        decode_text(text[:place].encode() + bytes([byte]) + text[place:].encode(), "a.txt")
+
+
+@pytest.mark.parametrize("text", ["\x1b[1mGo\x1b[0m", "a\x0cb\x01", "1+AGE-2 ~{ab~}", "GIF89a is a format."])
+def test_odd_ascii_stays_as_it_is(text):
+    assert decode_text(text.encode(), "a.txt") == text
+
+
+@given(st.text("a é東\r\n\x0c"), st.sampled_from(UNICODE), st.integers(1, 9))
+def test_lines_do_not_depend_on_how_the_bytes_arrive(text, encoding, block):
+    expected = re.split("\r\n|\r|\n", text)
+    with mock.patch.object(reading, "_BLOCK", block):
+        lines = list(chain.from_iterable(text_file(text.encode(encoding), encoding).line_blocks()))
+    assert lines == list(enumerate(expected if expected[-1] else expected[:-1], start=1))
+
+
+def test_a_character_on_the_edge_of_a_block_does_not_mislead_the_guess():
+    text = "a" * (reading._BLOCK - 1) + "é and more"
+    assert decode_text(text.encode(), "a.txt") == text
+
+
+def test_reading_stops_at_the_limit():
+    file = text_file(b"a" * 1_000_000)
+    with pytest.raises(FormatError, match="limit of 10 characters"):
+        file.read(10)
+    assert file.file.tell() < 100_000
