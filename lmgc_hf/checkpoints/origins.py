@@ -65,6 +65,7 @@ def _digest(part: PreTrainedModel) -> str:
     """Every load pays for this, so a matrix is first cut down to the sum of the bits in each row."""
     digest = hashlib.sha256()
     for name, tensor in sorted(part.state_dict().items()):
-        bits = tensor.to("cpu", torch.float32).contiguous().numpy().view("int32")
-        digest.update(name.encode() + (bits.sum(-1, "int64") if bits.ndim > 1 else bits).tobytes())
+        bits = tensor.to("cpu", torch.float32).contiguous().numpy()
+        is_large = bits.ndim > 1 and bits.shape[-1] % 2 == 0
+        digest.update(name.encode() + (bits.view("int64").sum(-1) if is_large else bits).tobytes())
     return digest.hexdigest()

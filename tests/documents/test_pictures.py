@@ -1,8 +1,12 @@
 import re
+from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import pytest
 from hypothesis import given
+from wcwidth import wcswidth
 
+from lmgc_hf.documents.formats.terminal import format_tree
 from tests.documents.examples import document, forests, quick, rain
 
 
@@ -54,5 +58,77 @@ def test_markup_in_text_labels_and_ids_stays_text():
 
 def test_a_notebook_says_when_it_shows_only_some_trees():
     long = document([["Go."]] * 101)
-    assert long._repr_html_().count("<svg") == 100 and "first 100 of 101" in long._repr_html_()
+    assert long._repr_html_().count("<svg") == 100 and "first 100 of 101 EDUs" in long._repr_html_()
     assert long.to_string("html").count("<svg") == 101
+
+
+def chain(size, nuclearity="NS"):
+    """One right-branching tree."""
+    edus = [
+        [f"This is <b>unit</b> {number} of a long 東 text that goes on and on." for number in range(size)]
+    ]
+    return document(edus, [(start, start + 1, size, nuclearity, "cause") for start in range(size - 1)])
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.depth = self.deepest = 0
+        self.open_tags, self.words = [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.open_tags += [] if tag == "meta" else [tag]
+        self.deepest = max(self.deepest, len(self.open_tags))
+
+    def handle_endtag(self, tag):
+        assert self.open_tags.pop() == tag
+
+    def handle_data(self, text):
+        self.words += [] if "q" in self.open_tags else text.split()
+
+
+def in_order(wanted, found):
+    remaining = iter(found)
+    return all(word in remaining for word in wanted)
+
+
+@pytest.mark.parametrize("size", [150, 1500])
+@pytest.mark.parametrize("nuclearity", ["NS", "NN"])
+def test_a_large_tree_is_an_outline_of_narrow_diagrams_with_all_its_text(size, nuclearity):
+    large = chain(size, nuclearity)
+    html = large.to_string("html")
+    page = Page(html)
+    assert not page.open_tags and page.deepest < 250 and in_order(large.text.split(), page.words)
+    assert html.count("<details open") > size - 12
+    assert 0 < max(map(int, re.findall(r'<svg [^>]*?width="(\d+)"', html))) < 900
+    shown = large._repr_html_()
+    assert (
+        not Page(shown).open_tags
+        and f"The first 100 of {size:,} EDUs" in shown
+        and "unit&lt;/b&gt; 120 " not in shown
+    )
+
+
+@pytest.mark.parametrize("width", [40, 80, 131])
+def test_the_terminal_s_tree_fits_its_width_at_any_depth(width):
+    large = chain(1500)
+    drawn = format_tree(large, width)
+    assert max(map(wcswidth, drawn.splitlines())) <= width
+    assert in_order(large.text.split(), drawn.split()) and "\n+14" in drawn
+
+
+@quick
+@given(forests())
+def test_a_wide_terminal_changes_nothing(annotated):
+    assert format_tree(annotated, 500) == annotated.to_string("tree")
+
+
+def test_subtrees_fold_to_their_central_unit():
+    edus = [["We left.", "Because fuel ran low,", "the pilot landed.", "Then it rained."]]
+    tree = [(0, 1, 4, "NS", "cause"), (1, 3, 4, "NN", "sequence"), (1, 2, 3, "SN", "cause")]
+    assert format_tree(document(edus, tree), depth=1).splitlines() == [
+        "[cause 0.50]",
+        "├─ N We left.",
+        "└─ S (3 EDUs) the pilot landed.",
+    ]

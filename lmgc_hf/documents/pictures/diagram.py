@@ -17,6 +17,7 @@ from lmgc_hf.text.printable import printable
 _INK, _MUTED, _SATELLITE, _MULTINUCLEAR = "#1f2328", "#59636e", "#b3261e", "#0b5cad"
 _TEXT_SIZE, _LABEL_SIZE, _LINE_HEIGHT = 13, 12, 17
 _MIN_COLUMN, _MAX_COLUMN, _MAX_LABEL, _GUTTER = 104, 300, 190, 12
+_PAGE_WIDTH, _MARGIN = 1100, 14
 _NUMBER_HEIGHT = 19  # Under each bar, for its EDU numbers.
 _ARC_HEIGHT, _LABEL_LINE = 17, 14
 
@@ -170,4 +171,27 @@ def _tspans(lines: list[str], x: float, first_baseline: float, spacing: int) -> 
     return " ".join(
         f'<tspan x="{x}" y="{first_baseline + spacing * index}">{escape(line, quote=False)}</tspan>'
         for index, line in enumerate(lines)
+    )
+
+
+def as_svg(diagrams: list[Diagram], description: str) -> str:
+    """The diagrams in reading order, wrapped into rows."""
+    groups = []
+    x = y = width = height = _MARGIN
+    for diagram in diagrams:
+        if x > _MARGIN and x + diagram.width > _PAGE_WIDTH:
+            x, y = _MARGIN, height + _MARGIN
+        groups.append(f'<g transform="translate({x} {y})">\n{diagram.shapes}\n</g>')
+        width = max(width, x + diagram.width + _MARGIN)
+        height = max(height, y + diagram.height + _MARGIN)
+        x += diagram.width + 2 * _MARGIN
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+            f'viewBox="0 0 {width} {height}" aria-label="{escape(description)}" '
+            'font-family="Helvetica, Arial, sans-serif" text-anchor="middle">',
+            f'<rect width="{width}" height="{height}" fill="#fff"/>',
+            *groups,
+            "</svg>",
+        ]
     )

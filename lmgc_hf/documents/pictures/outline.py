@@ -1,0 +1,95 @@
+"""Trees as HTML that fits the window. A small tree is a diagram, and a large one an outline of diagrams.
+
+An outline folds by the browser's own ``<details>``, so the page needs no script.
+"""
+
+from collections.abc import Iterator
+from html import escape
+
+from lmgc_hf.core.document import DocumentData
+from lmgc_hf.core.trees import Node
+from lmgc_hf.documents.pictures.captions import gist, relation_name
+from lmgc_hf.documents.pictures.diagram import Diagram, as_svg, draw_tree
+from lmgc_hf.text.printable import printable, printable_edus
+
+_WIDEST_TREE, _WIDEST_SUBTREE = 1250, 850  # In pixels. Inside an outline, the indent takes the rest.
+_MOST_EDUS = 12  # More never fit, so they are not laid out to find that out.
+_DEEPEST_INDENT = 30
+_DEEPEST_FOLD = 200  # Browsers flatten a page that nests 512 deep.
+_STYLE = """<style>
+.lmgc{display:flex;flex-wrap:wrap;background:#fff;color:#1f2328;font:13px/1.5 Helvetica,Arial,sans-serif}
+.lmgc *{box-sizing:border-box;min-width:0;color:inherit;overflow-wrap:anywhere}
+.lmgc svg{display:block;max-width:100%;height:auto}
+.lmgc>details{flex:100%;margin:8px 14px}
+.lmgc .part{margin:5px 0 0 2px;padding-left:min(10px,.6vw);border-left:2px solid #d1d9e0}
+.lmgc .part.satellite{border-color:#b3261e}.lmgc .part.member{border-color:#0b5cad}
+.lmgc .part.flush{margin-left:0;padding-left:0;border:0}
+.lmgc summary{cursor:pointer;display:list-item}.lmgc summary:hover{background:#f3f5f7}
+.lmgc .satellite>*>b{color:#b3261e}.lmgc .member>*>b{color:#0b5cad}
+.lmgc small{color:#59636e;font-size:12px}.lmgc p{margin:0}
+.lmgc details[open]>summary>q{display:none}
+</style>"""
+
+
+def trees_html(document: DocumentData, most_diagrams: int | None = None) -> str:
+    """All the trees, or as much of them as ``most_diagrams`` can show."""
+    if not document.roots:
+        return "<p>This document has no text.</p>"
+    texts, pieces, drawn, shown, note = printable_edus(document), [], 0, 0, ""
+    for piece, last_edu in (piece for root in document.roots for piece in _pieces(root, texts)):
+        if drawn != most_diagrams or piece == "</details>":
+            pieces.append(piece)
+            drawn, shown = drawn + bool(last_edu), last_edu or shown
+        elif piece.startswith("<details"):
+            pieces.append("<details hidden>")
+    if shown < len(texts):
+        note = f"\n<p>The first {shown:,} of {len(texts):,} EDUs. For all, write an .html file.</p>"
+    # The last two classes keep MathJax from reading the text between two dollar signs as a formula.
+    body = "\n".join(pieces)
+    return f'{_STYLE}\n<div class="lmgc tex2jax_ignore mathjax_ignore">\n{body}\n</div>{note}'
+
+
+def _pieces(root: Node, texts: list[str]) -> Iterator[tuple[str, int]]:
+    """Each piece of HTML, with the number of the last EDU that it draws, or 0."""
+    pending: list[tuple[Node, Node | None, int] | None] = [(root, None, 0)]
+    while pending:
+        if (entry := pending.pop()) is None:
+            yield "</details>", 0
+            continue
+        node, parent, depth = entry
+        kind, caption = _role(node, parent) if parent else ("", "")
+        extent = f"EDUs {node.start + 1}–{node.end}"
+        if parent and not node.children:
+            text = f"<small>EDU {node.end}</small> {escape(texts[node.start])}"
+            yield f'<div class="part {kind}"><p>{caption} {text}</p></div>', node.end
+        elif diagram := _fitting_diagram(node, texts, _WIDEST_SUBTREE if parent else _WIDEST_TREE):
+            opening = f'<div class="part {kind}"><p>{caption}</p>' if parent else "<div>"
+            yield f"{opening}{as_svg([diagram], extent)}</div>", node.end
+        else:
+            # The rest of a list stands in line with its first member, or a long one would run off the page.
+            goes_on = kind == "member" and parent and relation_name(node) == relation_name(parent)
+            classes = (
+                parent and f' class="part {kind}{" flush" if goes_on or depth > _DEEPEST_INDENT else ""}"'
+            )
+            summary = f"{caption} <small>{extent}</small> <q>{escape(gist(node, texts))}</q>"
+            yield f"<details open{classes or ''}><summary>{summary}</summary>", 0
+            if depth < _DEEPEST_FOLD:
+                pending.append(None)
+            else:
+                yield "</details>", 0
+            pending += [(child, node, depth + 1) for child in reversed(node.children)]
+
+
+def _role(node: Node, parent: Node) -> tuple[str, str]:
+    """The node's class, and a caption that says what it is to its neighbours."""
+    score = "" if parent.score is None else f" <small>{parent.score:.2f}</small>"
+    label = escape(printable(node.label or ""))
+    nuclei = [child for child in parent.children if child.role == "N"]
+    if node.role == "S":
+        return "satellite", f"<b>{'↑' if node.start > nuclei[0].start else '↓'} {label}</b>{score}"
+    return ("member", f"<b>{label}</b>{score}") if len(nuclei) > 1 else ("nucleus", "<small>nucleus</small>")
+
+
+def _fitting_diagram(node: Node, texts: list[str], widest: int) -> Diagram | None:
+    diagram = draw_tree(node, texts) if node.end - node.start <= _MOST_EDUS else None
+    return diagram if diagram and diagram.width <= widest else None
