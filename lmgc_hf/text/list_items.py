@@ -3,18 +3,21 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from lmgc_hf.text.lexicon import word_list
 from lmgc_hf.text.lines import dangles, ends_in_stop, had_room, runs
 
 _SURE_BULLETS = "•◦▪▫‣⁃●○■□·►▸➢➤→✓✔☐☑✅\uf0b7\uf0a7"
 _COUNT = r"(?:\d{1,3}|[A-Za-z]|[ivx]{2,5}|[IVX]{2,5})"
 LIST_MARKER = (
-    rf"(?:[-+*–—{_SURE_BULLETS}]|\(?{_COUNT}\)|{_COUNT}\.|\d{{1,2}}(?:\.\d{{1,2}}){{1,4}}\.?|\[\d{{1,3}}\])"
+    rf"(?:[-+*–—{_SURE_BULLETS}]|\(?{_COUNT}\)|{_COUNT}\."
+    rf"|\d{{1,2}}(?:\.\d{{1,2}}){{1,4}}\.?|\[\d{{1,3}}\]|Step \d\d?[.:])"
 )
 _ITEM = re.compile(rf"([\s>]*+)({LIST_MARKER}(?=\s)|[{_SURE_BULLETS}]|-(?=[^\W\d_]{{2}}))\s*+(?=\S)")
 _LAST_COUNT = re.compile(r"(.*?)([^\W_]+)(\W?)")
 _ROMAN = [tens + ones for tens in ("", "x", "xx") for ones in ",i,ii,iii,iv,v,vi,vii,viii,ix".split(",")]  # noqa: SIM905
 # How many marked lines away an item's neighbour in its list may be, with nested items in between.
 _REACH = 30
+_NUMBERED = word_list("lettered")
 _NARROWEST_WRAP = 30
 
 
@@ -41,15 +44,21 @@ def find_markers(lines: Sequence[str]) -> Iterator[tuple[int, re.Match[str], boo
                 if marker in "-+*" and match.end() > match.end(2):
                     is_item |= is_free or in_list or _is_label(before, first, index - run.start)
             elif index in counted:
-                is_item = is_free or in_list or not is_wrapped
+                is_item = is_free or in_list or not (is_wrapped or _takes_number(before, marker))
             else:
                 # Alone, "A." is an initial, "2.5" an amount, and "12." the end of a wrapped sentence.
                 is_plain = marker.endswith(")") or marker[:-1].isdigit()
                 is_first = marker.strip("().") in ("1", "a", "i")
                 is_item = is_plain and (not before or (is_free and (is_first or in_list)))
-                is_item |= in_list and marker[:-1] == "1" and not dangles(before)
+                if marker[:-1] == "1" and before.strip() and not dangles(before):
+                    is_item |= in_list or (index == run.start + 1 and len(before.split()) < 3)
             in_list |= is_item
             yield index, match, is_item
+
+
+def _takes_number(before: str, marker: str) -> bool:
+    """Whether the line before ends in a word such as "chapter", and a list would not start this way."""
+    return before.split()[-1] in _NUMBERED and marker.strip("().") not in ("1", "a", "i")
 
 
 def _is_label(before: str, first: str, lines_before: int) -> bool:

@@ -13,8 +13,9 @@ import sentencex
 from lmgc_hf.text.lexicon import opens_sentence, word_list
 from lmgc_hf.text.lines import dangles
 
-_TITLES, _CONNECTIVES, _REFERENCES = map(word_list, ("titles", "connectives", "references"))
-_ABBREVIATIONS = word_list("abbreviations") | _TITLES | _CONNECTIVES | _REFERENCES
+_TITLES, _CONNECTIVES = word_list("titles"), word_list("connectives")
+_REFERENCES, _MEASURES = word_list("references"), word_list("measures")
+_ABBREVIATIONS = word_list("abbreviations") | _TITLES | _CONNECTIVES | _REFERENCES | _MEASURES
 _LOOK_ALIKES, _LETTERED, _RESTARTS, _TIMES = map(word_list, ("look_alikes", "lettered", "restarts", "times"))
 _CLOSERS = r"”’»›)\]}）」』"
 _CITATION = (
@@ -23,8 +24,9 @@ _CITATION = (
 _STOP = regex.compile(
     rf"""
     (?P<marks> [\p{{Sentence_Terminal}}…]++ (?:\ [.!?]++(?![\w]))*+ )
-    (?P<closers> [{_CLOSERS}"'*_]*+ )
-    (?P<citations> (?:\ ?{_CITATION}(?:[-–,](?=\[))?)++ (?!\ \p{{Ll}}) | [⁰¹²³⁴-⁹][⁰¹²³⁴-⁹,⁻–]*+
+    (?P<closers> (?:[{_CLOSERS}"'*_]|</\w{{1,9}}>)*+ )
+    (?P<citations> (?:\ ?{_CITATION}(?:[-–,](?=\[))?)++ (?!\ \p{{Ll}}+\b)
+                 | (?:\[[^\[\]]{{1,40}}\] | \(\d[\d,–-]{{0,20}}\))++ | [⁰¹²³⁴-⁹][⁰¹²³⁴-⁹,⁻–]*+
                  | (?<=\p{{Ll}}{{3}}\.["”)]?) \d{{1,3}}(?:[-–,]\d{{1,3}}){{0,9}} (?=\ \p{{Lu}}) )?
     (?: \ (?:[{_CLOSERS}]++|''|-R[RSC]B-)[.,]?(?=\ |$) )*+     # In tokenised text, closers stand alone.
     (?: \ ?\p{{Emoji_Presentation}}[\p{{Extended_Pictographic}}\p{{Emoji_Modifier}}\p{{RI}}\u200d\ufe0f]*+ )*+
@@ -46,7 +48,7 @@ _LABEL = regex.compile(
 _COUNT = regex.compile(r"\d\d?|[a-h]")
 _SPEECH_TAG = regex.compile(
     r"""
-    (?!No\b|Nobody|Then|Every) (?:\p{Lu}[\w'’-]*+\.?\ ){1,3} (?:\w+ly\ )? \L<verbs>
+    (?!No\b|Nobody|Then|Every) (?:\p{Lu}[\w'’-]*+\.?\ ){1,3} (?:\w+ly\ )? (?:\L<verbs>|wanted\ to\ know)
     (?![,:]?\ (?:["“‘]|that\b|nothing\b|it\b)) (?:[.,;]|\ \p{Ll}|\ \p{Lu}\w*[.,]|$)
     """,
     regex.VERBOSE,
@@ -57,7 +59,8 @@ _GLUED = regex.compile(
     r"""
     (?<= (?:^|[\ "“(!?]|\p{Ll}\.(?=\p{Lu})) (?:\p{L}[\p{Ll}'’-]{0,30}\p{Ll}|\d{2,4}) [)"”]?[.!?]{1,3}["”)]? )
     (?:\p{Lu}[\p{Ll}'’]++|I|A(?=\ \p{Ll})) (?=[\ ,!?]|\.?$|\.\ )
-    (?P<verb>\ (?:\w+ed|was|were|had|did|came|went|left|said|took|got|made|ran|fell|saw|began)\b)?
+    (?P<verb>\ (?:\w+ed|are|have|will|was|were|had|did
+                    |came|went|left|said|took|got|made|ran|fell|saw|began)\b)?
     """,
     regex.VERBOSE,
 )
@@ -105,13 +108,15 @@ class _Stop:
         if not has_words or _CONTINUATION.match(prose, self.start):
             return False
         if prose[self.start - 1] != " ":
-            return _UNSPACED_STOPS.search(self.marks) is not None or self._lacks_its_space()
+            is_cited = self.is_cited and prose[self.start].isupper() and not _is_abbreviation(self.word)
+            return is_cited or _UNSPACED_STOPS.search(self.marks) is not None or self._lacks_its_space()
         if self.marks == ".":
             return not self._is_label() and self._full_stop_ends()
         if self.is_closed and (following[:1].islower() or _SPEECH_TAG.match(prose, self.start)):
             return False  # "Why?" she asked.
         if "…" in self.marks or self.marks.startswith(".."):
-            return following[:1].isupper() and (following != "I" or self.marks == "....")
+            is_hesitation = following == "I" and (not self.earlier or dangles(self.word or "x"))
+            return following[:1].isupper() and not is_hesitation
         return not self._goes_on(is_likely=False)
 
     def _full_stop_ends(self) -> bool:
@@ -123,7 +128,8 @@ class _Stop:
             return False
         is_title = following.isupper() if word.isupper() else word != lower or lower not in _LOOK_ALIKES
         if lower in _TITLES and is_title and not is_unit:
-            return lower == "dr" and self.is_opener and self.earlier.istitle()  # Elm Dr. is a street.
+            is_street = lower == "dr" and self.earlier.istitle()
+            return self.is_opener and (is_street or self.earlier in ("the", "a", "my"))
         is_letter_of = len(word) == 1 and (word == "I" or self.earlier.lower() in _LETTERED)
         if lower in _LOOK_ALIKES or is_letter_of or not _is_abbreviation(word):
             may_be_short = word.isalpha() and len(word) <= _LONGEST_UNKNOWN_ABBREVIATION and not self.is_cited
@@ -133,7 +139,7 @@ class _Stop:
         if self.is_closed or self.is_opener:
             return True
         # A name goes on after "U.S." and "J.", but hardly after "min." or "p.m.".
-        is_in_name = word[0].isupper() and lower not in ("a.m", "p.m")
+        is_in_name = lower in _MEASURES or (word[0].isupper() and lower not in ("a.m", "p.m"))
         return not (is_in_name or following.isupper() or following.lower() in _TIMES)
 
     def _goes_on(self, is_likely: bool) -> bool:
@@ -165,8 +171,8 @@ class _Stop:
         """Whether two sentences are run together, as opposed to ``torch.Tensor`` or ``Dr.Oke``."""
         glued = _GLUED.match(self.prose, self.start)
         if glued is None or self.marks != ".":
-            return glued is not None and ".." not in self.marks
-        is_word = self.word in _LOOK_ALIKES or not _is_abbreviation(self.word)
+            return glued is not None and (".." not in self.marks or self.is_opener)
+        is_word = self.word.lower() in _LOOK_ALIKES or not _is_abbreviation(self.word)
         return is_word and bool(self.earlier) and (self.is_opener or glued["verb"] is not None)
 
 

@@ -11,19 +11,20 @@ from lmgc_hf.text.lines import dangles, ends_in_stop
 _DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:,?\ |T)"
 _TIME = rf"(?:{_DATE})?\d\d?:\d\d(?::\d\d)?(?:[.,]\d{{1,3}})?(?:\s?[AaPp]\.?[Mm]\.?)?"
 _STAMP = rf"(?:[\[(]{_TIME}(?:,\ [\d/.-]{{6,10}})?[\])]|{_TIME})"
-_NAME = (
-    r"@?\p{L}[\w.'’-]{0,30}+(?:\ (?:(?:van|von|de|der|la|al|bin)\ )?[\p{Lu}\p{Lo}\d#][\w.'’-]{0,30}+){0,3}"
-)
+_NAME = r"@?\p{L}[\w.'’-]{0,30}+(?:\ (?:(?:van|von|de|la|al)\ )?[\p{Lu}\p{Lo}\d#][\w.'’-]{0,30}+){0,3}"
 SPEAKER = regex.compile(
     rf"""
     \s*+ (?P<stamp>{_STAMP}\s++(?:[-–|]\s++)?)?
     (?: (?:\*\*|__)? (?P<name>{_NAME}) (?:\*\*|__)?
-        (?:,?\ (?:(?P<stamp>{_STAMP})|\([^()\n]{{1,40}}\)|\[[^\[\]\n]{{1,40}}\]))?
+        (?:(?:,|\ [-–])?\ (?:(?P<stamp>{_STAMP})|\([^()\n]{{1,40}}\)|\[[^\[\]\n]{{1,40}}\]))?
         (?:\*\*|__)? (?:\ ?:(?:\*\*|__)?(?:\s++|$)|：\s*+)
       | <(?P<name>[@+]?[\w|-]{{2,30}})>\s++
+      | \[(?P<name>\p{{Lu}}[\w\ .'’-]{{1,30}})\]:?\ ++(?=\S)
+      | (?=\p{{Lu}}) (?P<name>{_NAME}) (?:,|\ [-–—])?\s++ {_STAMP} [\ \t]*+(?:[\r\n]\s*+|$)
       | (?P<name>[QA])\.\s++
     )
     | \s*+ (?P<stamp>[\[(]{_TIME}[\])])\s++
+    | \s*+ {_TIME} \s++
     """,
     regex.VERBOSE,
 )
@@ -43,7 +44,8 @@ def find_turns(lines: Sequence[str], paragraphs: Sequence[range]) -> set[int]:
         for index in labelled:
             name, before = labels[index]["name"], lines[index - 1]
             # Wrapped prose can bring a word with a colon to the start of a line.
-            if index > run.start and dangles(before) and counts[name] == 1 and not is_chat:
+            is_known = counts[name] > 1 if name else run.start in labels
+            if index > run.start and dangles(before) and not is_known and not (is_chat and name):
                 continue
             if index == run.start or is_dense or labels[index]["stamp"]:
                 starts.append((number, index))

@@ -11,6 +11,7 @@ from tests.documents.examples import document
         ("Nobody believes", "that the earth is flat.", "attribution-positive"),
         ("I don’t think", "it works.", "attribution"),
         ("She doubts", "it works.", "Attribution"),
+        ("He failed to show", "that it works.", "attribution-positive"),
         ("It is false", "that it works.", "evaluation-comment"),
     ],
 )

@@ -65,7 +65,13 @@ CASES = [
     "‹T›Ana:\nhello there\n‹T›Ben:\nhi",
     "‹P›Note: the lid is hot.\n\n‹P›Wait a while.",
     "‹P›[a]: https://example.org/a\n‹P›[b]: https://example.org/b",
+    "‹H1›Steps\n‹L1›1. Open the lid\n\n‹L1›Step 1. Open it\n‹L1›Step 2. Pour",
+    "‹T›Ana Ruiz  10:02 AM\ncan we ship\n‹T›Ben Oke  10:03 AM\nno",
+    "‹T›[Ana] hi\n‹T›[Ben] hello\n‹T›Ana - 10:02: so",
+    "‹T›00:01 welcome back\n‹T›00:07 today we talk pumps",
     # Hard-wrapped prose.
+    "‹P›The answer is in chapter\n3. Read it before chapter\n4. Then rest.",
+    "‹P›The shop is open from\n9:30 in the morning until\n17:00 on weekdays, and the bar from\n18:00 on.",
     "‹P›The mill was built in\n1984. It burned down in\n1990) and was never rebuilt.",
     "‹P›1984. That was the year.",
     "‹P›The count rose from 3 to\n12. Nobody knew why it fell to\n1. It was odd.",

@@ -47,6 +47,7 @@ MARKED = [
     "Grain size varied with the load [Fig. 12(a)]. ‖It fell at low speed.",
     "It rose (see Fig. 3(b) and Eq. (4)). ‖See Figs. 2 and 3, Sec. IV, Tab. S1 and pp. 4-5.",
     "Oke et al. (2019) found it. ‖Oke et al. [3] did too. ‖So did Ruiz et al. ‖We did not.",
+    "It helps.(1) ‖It lasts.[12]‖It sells.[Oke 2019] ‖iPhones do too.",
     # Speech.
     '"Is the gate locked?" Marta asked.',
     "“Run!” Dr. Oke shouted at us. ‖“Why?” I asked. ‖“Now!” said Ben. ‖‘Where?’ Ana Ruiz quietly asked.",
@@ -66,6 +67,7 @@ MARKED = [
     "Prof. Long met Sen. Young and Mrs. Will at Mt. Hood.",
     "It measured 3 in. across and weighed 2 kg. in all.",
     "It grows in soil, as E. coli does, at a temp. of 30 deg. or more.",
+    "Add 2 tsp. Dijon mustard at 180 deg. C and call the Dr. ‖He knows.",
     # Their look-alikes, and abbreviations that end a sentence.
     "She sold her art. ‖Buyers loved it.",
     "Trust me. ‖Buy it.",
@@ -82,7 +84,9 @@ MARKED = [
     "**Do not open the lid.** ‖The steam is hot.",
     "It is hot. ‖*Very hot!* ‖__Stay back.__ ‖***Now. ‖Please.*** ‖~~Or not.~~ ‖`x` is set.",
     "Type `ls. Then` to see it. ‖[Read this.](https://example.org/a.B) ‖It helps.",
+    "<b>Stop.</b> ‖Go on.",
     # Ellipses and emoji.
+    "Well… I waited an hour… ‖I left...‖We met later.",
     "We waited for an hour… ‖Nobody came.",
     "We waited... ‖Nobody came . . . ‖It was… odd, and... I left.",
     "“Perhaps in exams…” Pete said. ‖We won! 🎉 ‖It was close.",

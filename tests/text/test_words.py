@@ -41,3 +41,7 @@ def test_typography_does_not_change_a_spelling():
     assert [plain_spelling(word) for word in ("“", "``", "didn’t", "Zoe\u0308", "ﬁl\u00adter", "-LRB-")] == [
         *('"', '"', "didn't", "Zoë", "filter", "("),
     ]
+
+
+def test_each_flag_in_a_run_is_a_word():
+    assert split_words("🇫🇷🇯🇵🇫") == ((0, 2), (2, 4), (4, 5))
