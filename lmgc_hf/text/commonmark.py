@@ -23,7 +23,7 @@ _INDENTED_START = re.compile(r"(?: {4}| *\t)\s*(?:- |```)")
 _LONG_NUMBER = re.compile(r"^([\s>]*+)\d{4,}[.)]")
 _PROSE_SIGN = re.compile(r"[a-z]\. +[A-Z]|(?: [a-z]+,?){8}")
 _CODE_SIGN = re.compile(
-    r"[{}]\s*$|\);\s*$|^\s*(?:[$%] |>>> |#!|//|</?\w+[ >]|(?:import|def|return|class) [\w.]+(?:[(:;]|$))"
+    r"[{}]\s*$|\);\s*$|^\s*(?:[$%] |>{3} |#!|//|</?\w+[ >]|(?:import|def|return|class) [\w.]+(?:[(:;]|$))"
     r"|\w\((?!s\))|[\w\]] ?[-+:=]?= ?\S|\s--?[a-z]|[a-z]_[a-z]|&&"
 )
 
