@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", metavar="FILE|DIR|-", help="files, folders or standard input")
     add_input_arguments(parser, READABLE)
     add_output_arguments(parser)
+    parser.set_defaults(column=None)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -16,6 +16,7 @@ from lmgc_hf.cli.sources import STDIN, Source
 from lmgc_hf.documents.formats.json_files import json_records, line_records
 from lmgc_hf.documents.formats.recognition import NOT_PROSE, named_format, opening_format
 from lmgc_hf.documents.formats.registry import READABLE, read_documents
+from lmgc_hf.documents.formats.text_column import TABLES, text_records
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import TextFile, checked_encoding
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
@@ -88,7 +89,8 @@ def _read_source(source: Source, args: argparse.Namespace, failures: Failures) -
     try:
         with _open(source.path) as binary:
             file = TextFile(binary, str(source), args.encoding)
-            for entry in _contents(file, source, args.input_format or _format_of(source, file), failures):
+            format_name = args.input_format or _format_of(source, file, args.column)
+            for entry in _contents(file, source, format_name, args, failures):
                 if entry is None:
                     yield None
                 else:
@@ -104,9 +106,9 @@ def _open(path: Path) -> AbstractContextManager[BufferedReader]:
     return nullcontext(cast(BufferedReader, sys.stdin.buffer)) if path == STDIN else open(path, "rb")
 
 
-def _format_of(source: Source, file: TextFile) -> str:
+def _format_of(source: Source, file: TextFile, column: str | None) -> str:
     suffix = named_format(file)
-    if suffix in READABLE:
+    if suffix in (*READABLE, *TABLES):
         return suffix
     opening = opening_format(file.opening())
     if opening in READABLE:
@@ -114,17 +116,25 @@ def _format_of(source: Source, file: TextFile) -> str:
             return opening
         say(f"warning: {source}: read as plain text, though it begins like {opening}; see --from")
     elif kind := suffix if suffix in NOT_PROSE else opening:
-        cause = f"this is {kind.upper()}, not plain text; save its text as a .txt file, or pass --from text"
-        raise FormatError(file.source, None, cause)
-    return TEXT
+        advice = "save it as a .txt or .csv file, or pass --from text"
+        raise FormatError(file.source, None, f"this is {kind.upper()}, not plain text; {advice}")
+    return TEXT if column is None else "csv"
 
 
 def _contents(
-    file: TextFile, source: Source, format_name: str, failures: Failures
+    file: TextFile, source: Source, format_name: str, args: argparse.Namespace, failures: Failures
 ) -> Iterator[tuple[int | None, Any] | None]:
     if format_name in (TEXT, "json", "jsonl") and not file.file.peek(1):
         say(f"warning: {source}: the file is empty")
-    if format_name == TEXT:
+    if format_name in TABLES:
+        if args.command != "parse":
+            raise FormatError(
+                file.source, None, "a table holds no trees; parse it with `lmgc parse --column`"
+            )
+        yield from text_records(file, args.column, args.id_column, failures.add)
+    elif args.column is not None:
+        raise FormatError(file.source, None, f"--column is for CSV and TSV, and this is {format_name}")
+    elif format_name == TEXT:
         name = "" if source.path == STDIN else source.path.stem
         yield None, PlainText(id=name, text=file.read(MAX_DOCUMENT_CHARACTERS))
     elif format_name == "jsonl":

@@ -19,6 +19,7 @@ from lmgc_hf.cli.sources import Source
 from lmgc_hf.core.document import DocumentData
 from lmgc_hf.documents.formats.recognition import suffix_format
 from lmgc_hf.documents.formats.registry import WRITERS, render
+from lmgc_hf.documents.formats.text_column import TABLES
 from lmgc_hf.files import naming, open_atomically, write_atomically
 from lmgc_hf.text.printable import printable
 
@@ -75,7 +76,8 @@ class Destination:
     def deliver(self, sources: Sequence[Source], items: Items, process: Callable[[Items], Results]) -> int:
         """Process the items that are still to do, write the results, and return the exit code."""
         streams = any(
-            suffix_format(source.path) in ("json", "jsonl", "conllu", "tok", "") for source in sources
+            suffix_format(source.path) in ("json", "jsonl", "conllu", "tok", "", *TABLES)
+            for source in sources
         )
         total = None if streams or self.skip_existing else len(sources) or None
         if self.path and self.is_folder:
@@ -143,6 +145,8 @@ class Destination:
         for index, (item, text) in enumerate(rendered):
             if self.format == "tree" and (many_sources or item.number or "/" in item.file_name):
                 text = f"# {printable(item_name(item))}\n{text}"
+            if index and self.format in TABLES:
+                text = text.partition("\n")[2]  # The header stands once.
             yield f"\n{text}" if index and self.format in ("tree", "edus") else text
 
     def _write_together(self, texts: Iterator[str]) -> None:

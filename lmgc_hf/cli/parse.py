@@ -17,6 +17,8 @@ from lmgc_hf.cli.parsing import BatchParser
 from lmgc_hf.cli.requests import Request, make_request
 from lmgc_hf.cli.sources import find_sources
 from lmgc_hf.documents.formats.registry import READABLE, WRITERS
+from lmgc_hf.documents.formats.text_column import TABLES
+from lmgc_hf.text.blocks import LAYOUTS
 
 HELP = "Parse text, or annotated files, into discourse trees."
 
@@ -29,9 +31,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's options."""
     parser.add_argument("inputs", nargs="*", metavar="FILE|DIR|-", help="default: standard input")
     parser.add_argument("--text", help="parse this text instead")
-    add_input_arguments(parser, (TEXT, *READABLE))
+    add_input_arguments(parser, (TEXT, *READABLE, *TABLES))
+    parser.add_argument(
+        "--column", metavar="NAME", help="parse this column of a CSV or TSV file, a row a document"
+    )
+    parser.add_argument("--id-column", metavar="NAME", help="default: id, or else the row's number")
     add_output_arguments(parser)
     parser.add_argument("--resegment", action="store_true", help="ignore the EDUs of annotated files")
+    parser.add_argument(
+        "--layout",
+        choices=LAYOUTS,
+        default="auto",
+        help="how to find headings, lists and the like (default: auto)",
+    )
     model = parser.add_argument_group("model")
     model.add_argument(
         "--model", default=DEFAULT_MODEL, help="a folder, a Hub id, 'default' or 'fast' (default: default)"
@@ -52,10 +64,14 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("give either --text or files, not both")
     if args.text is None and not args.inputs and sys.stdin.isatty():
         raise ValueError('nothing to parse; try: lmgc parse --text "We left because it rained."')
+    if args.column is None and args.id_column is not None:
+        raise ValueError("--id-column needs --column")
     failures = Failures()
     destination = Destination(args, args.inputs or ([] if args.text is not None else ["-"]), failures)
     if (args.top_k or 1) > 1 and destination.format not in ("json", "jsonl"):
         raise ValueError("only JSON holds the alternatives of --top-k; add --to json")
+    if args.no_parse and destination.format in TABLES:
+        raise ValueError("a table has a row for each relation, and --no-parse finds none; try --to edus")
     parser = BatchParser(args.model, args.device, _pipeline_options(args, destination.format))
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "RANK" not in os.environ:
         return _parse_all(args, destination, parser, parser.parse, shares=1)
@@ -77,6 +93,7 @@ def _pipeline_options(args: argparse.Namespace, output_format: str) -> dict[str,
         "parse": not args.no_parse and WRITERS[output_format].holds_trees,
         "rerank": not args.no_rerank,
         "labels": args.labels,
+        "layout": args.layout,
     }
     chosen = ("num_candidates", "top_k", "quantize", "dtype", "batch_size", "revision")
     return options | {name: getattr(args, name) for name in chosen if getattr(args, name) is not None}
@@ -116,7 +133,8 @@ def _parse_all(
 
     if args.text is not None:
         return destination.deliver([], [Item(args.text, "--text", "text")], process)
-    suffixes = {None: (*TEXT_SUFFIXES, *READABLE), TEXT: TEXT_SUFFIXES}.get(args.input_format)
+    usual = (*TEXT_SUFFIXES, *READABLE) if args.column is None else TABLES
+    suffixes = {None: usual, TEXT: TEXT_SUFFIXES}.get(args.input_format)
     sources = find_sources(
         args.inputs or ["-"], suffixes or [args.input_format], destination.is_result, failures
     )

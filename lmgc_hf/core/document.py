@@ -76,6 +76,10 @@ class DocumentData:
     # What the source file held besides, such as "12 signals", to be named when the document is written.
     _unread: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        for node in self.nodes() if self.edus else ():
+            node._extent = self.text, self.edus[node.start].start, self.edus[node.end - 1].end
+
     @classmethod
     def _from_data(cls, data: DocumentData) -> Self:
         return cls(**vars(data))

@@ -86,6 +86,14 @@ class Node:
     label: str | None = None
     children: list[Node] = field(default_factory=list, repr=False)
     score: float | None = None
+    # The document's text and this node's range in it. A copy for each node would be quadratic in a deep tree.
+    _extent: tuple[str, int, int] = field(default=("", 0, 0), repr=False)
+
+    @property
+    def text(self) -> str:
+        """The text under this node, as its document has it."""
+        text, start, end = self._extent
+        return text[start:end]
 
     def walk(self) -> Iterator[Node]:
         """This node and all below it, parents first and then left to right."""

@@ -9,6 +9,7 @@ from lmgc_hf.core.records import from_record, to_record
 from lmgc_hf.documents.chunks import Chunk, chunks
 from lmgc_hf.documents.formats.recognition import suffix_format
 from lmgc_hf.documents.formats.registry import READABLE, read_documents, render
+from lmgc_hf.documents.formats.relation_table import relation_rows
 from lmgc_hf.documents.nuclei import nuclei
 from lmgc_hf.documents.pictures.pages import notebook_html
 from lmgc_hf.errors import FormatError
@@ -111,6 +112,17 @@ class Document(DocumentData):
     def nuclei(self, depth: int = 0) -> list[str]:
         """Each sentence cut down to its nuclear EDUs, and to satellites up to ``depth`` levels below them."""
         return nuclei(self, depth)
+
+    def relation_table(self) -> list[dict[str, Any]]:
+        """A dict for each relation of the binary trees, parents first, as ``pandas.DataFrame`` takes them.
+
+        >>> edus = [{"start": 0, "end": 7}, {"start": 8, "end": 21}]
+        >>> cause = {"left": [0, 1], "right": [1, 2], "nuclearity": "NS", "label": "cause"}
+        >>> rain = Document.from_dict({"text": "We left as it rained.", "edus": edus, "relations": [cause]})
+        >>> [(row["label"], row["right_text"], row["right_start"]) for row in rain.relation_table()]
+        [('cause', 'as it rained.', 8)]
+        """
+        return relation_rows(self)
 
     def __str__(self) -> str:
         return self.to_string("tree").removesuffix("\n")

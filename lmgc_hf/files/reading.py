@@ -18,6 +18,7 @@ OnError = Callable[[FormatError], None]
 
 _BLOCK = 1 << 16
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_AFTER_LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
 # The error handler "surrogateescape" turns a byte that cannot be decoded into one of these surrogates.
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
@@ -68,19 +69,21 @@ class TextFile:
                 raise self._error(line + count_line_ends(block[: fault.start()]), fault.group())
             yield block
 
-    def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line's number and text, without its end."""
-        return chain.from_iterable(self.line_blocks())
+    def lines(self, keep_ends: bool = False) -> Iterator[tuple[int, str]]:
+        """Each line's number and text."""
+        return chain.from_iterable(self.line_blocks(keep_ends=keep_ends))
 
-    def line_blocks(self, on_error: OnError | None = None) -> Iterator[Iterable[tuple[int, str]]]:
-        """Numbered lines without their ends, in the groups in which they arrive.
+    def line_blocks(
+        self, on_error: OnError | None = None, keep_ends: bool = False
+    ) -> Iterator[Iterable[tuple[int, str]]]:
+        """Numbered lines, in the groups in which they arrive.
 
         With ``on_error``, a line that cannot be decoded is reported to it and left out.
         """
         unfinished: list[str] = []
         size = line = 0
         for line, block in self._decoded():
-            first, *others = split_lines(block)
+            first, *others = _AFTER_LINE_END.split(block) if keep_ends else split_lines(block)
             unfinished.append(first)
             if (size := size + len(first)) > MAX_RECORD_CHARACTERS:
                 cause = f"this line is over the limit of {MAX_RECORD_CHARACTERS:,} characters"

@@ -11,6 +11,7 @@ import pytest
 from lmgc_hf.cli.main import main
 from lmgc_hf.documents import Document
 from lmgc_hf.pipelines.loading import load_pipeline
+from lmgc_hf.text.blocks import LAYOUTS
 from tests.commands import files_in, json_lines
 from tests.documents.examples import document
 
@@ -158,6 +159,12 @@ def test_options_reach_the_pipeline(parse):
     assert parsed("--no-parse")["relations"] == []
     alternatives = parsed("--top-k", 2, "--no-rerank", "--batch-size", 1)["sentences"][0]["alternatives"]
     assert [each["reranker_score"] for each in alternatives] == [None, None]
+
+
+def test_the_layout_can_be_chosen(parse):
+    results = [parse("--text", "- Go\n- Stop\nnow", "--to", "json", "--layout", each)[1] for each in LAYOUTS]
+    counts = [len(json.loads(result)["sentences"]) for result in results]
+    assert dict(zip(LAYOUTS, counts, strict=True)) == {"auto": 2, "lines": 3, "prose": 1}
 
 
 def test_rs3_declares_the_models_relations(parse, tiny_model_dir):

@@ -175,3 +175,13 @@ def test_a_tree_deeper_than_the_stack_is_copied_and_pickled(duplicate):
     other = duplicate(deep)
     assert other.to_dict() == deep.to_dict() and other == deep
     assert not set(other.nodes()) & set(deep.nodes())
+
+
+def test_nodes_have_their_text_however_the_document_was_made(tmp_path):
+    expected = ["We left because it rained.", "We left", "because it rained."]
+    for made in (
+        rain(),
+        read(tmp_path, "a.rs3", rain().to_string("rs3")),
+        pickle.loads(pickle.dumps(rain())),
+    ):
+        assert [node.text for node in made.nodes()] == expected

@@ -19,7 +19,7 @@ _OPENINGS = {
 NOT_PROSE = (
     *("htm", "html", "xhtml", "xml"),
     *("doc", "docx", "epub", "odt", "pdf", "pptx", "rtf"),
-    *("csv", "ods", "tsv", "xls", "xlsx"),
+    *("ods", "xls", "xlsx"),
 )
 
 

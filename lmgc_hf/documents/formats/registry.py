@@ -13,6 +13,7 @@ from lmgc_hf.documents.formats.disrpt import format_disrpt, read_disrpt, warn_if
 from lmgc_hf.documents.formats.edu_lines import format_edu_lines, read_edu_lines
 from lmgc_hf.documents.formats.json_files import document_at, format_json, json_records, line_records
 from lmgc_hf.documents.formats.recognition import named_format, opening_format
+from lmgc_hf.documents.formats.relation_table import format_table
 from lmgc_hf.documents.formats.rs3_reader import read_rs3
 from lmgc_hf.documents.formats.rs3_writer import format_rs3
 from lmgc_hf.documents.formats.rs3_xml import expect_declared_encoding
@@ -45,6 +46,8 @@ WRITERS = {
     "edus": Writer(format_edu_lines, holds_many=True, holds_trees=False),
     "conllu": Writer(partial(format_disrpt, format_name="conllu"), holds_many=True, holds_trees=False),
     "tok": Writer(partial(format_disrpt, format_name="tok"), holds_many=True, holds_trees=False),
+    "csv": Writer(partial(format_table, delimiter=","), holds_many=True, is_view=True),
+    "tsv": Writer(partial(format_table, delimiter="\t"), holds_many=True, is_view=True),
     "svg": Writer(format_svg, is_view=True),
     "html": Writer(format_html, is_view=True),
 }

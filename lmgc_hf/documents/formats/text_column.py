@@ -1,0 +1,138 @@
+"""A column of texts in a CSV or TSV file, as spreadsheets save them."""
+
+import csv
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, count, islice
+from typing import Any
+
+from lmgc_hf.errors import FormatError, located
+from lmgc_hf.files import OnError, StrPath, TextFile
+from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS, check_document_size
+
+TABLES = ("csv", "tsv")
+_DELIMITERS = "\t,;|"
+# A table of one column has no delimiter, so its commas may be unquoted. No text holds this character.
+_NO_DELIMITER = "\x1f"
+_HEADER_LINES = 50  # The header may come after a title, notes or Excel's "sep=;".
+
+
+@dataclass(frozen=True)
+class _Header:
+    cells: list[str]
+    delimiter: str
+    line: int  # Its last, as a cell may have several.
+
+    def find(self, name: str) -> list[int]:
+        """The columns of this name, or failing that those which differ from it in case or spacing."""
+        exact = [index for index, cell in enumerate(self.cells) if cell == name]
+        return exact or [index for index, cell in enumerate(self.cells) if _plain(cell) == _plain(name)]
+
+    def index(self, name: str) -> int:
+        if len(found := self.find(name)) > 1:
+            raise ValueError(f"{len(found)} columns are named {name!r}; rename one")
+        if not found:
+            raise ValueError(f"no column is named {name!r}; the columns are {self}")
+        return found[0]
+
+    def __str__(self) -> str:
+        return ", ".join(repr(cell.strip()[:40]) for cell in self.cells[:20] if cell.strip()) or "none"
+
+
+def text_records(
+    file: TextFile, column: str | None, id_column: str | None, on_error: OnError
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each row's line, and its ``id`` and ``text``, streamed. A bad row goes to ``on_error``.
+
+    The id is that of ``id_column``, or of a column named ``id``, or else the row's number from 1.
+    """
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT_CHARACTERS))
+    lines = _checked(file.lines(keep_ends=True), file.source)
+    head = list(islice(lines, _HEADER_LINES))
+    header = _find_header([line for _, line in head], column)
+    with located(file.source, header.line or None):
+        if column is None:
+            raise ValueError(f"this is a table; choose its text with --column. The columns are {header}")
+        text_index = header.index(column)
+        id_index = header.index(id_column or "id") if id_column or header.find("id") else None
+    width, numbers = len(header.cells), count(1)
+    for line, cells in _rows(chain(head[header.line :], lines), header.delimiter):
+        if not isinstance(cells, str) and not any(map(str.strip, cells)):
+            continue
+        number = next(numbers)
+        if isinstance(cells, str):
+            on_error(FormatError(file.source, line, cells))
+        elif any(map(str.strip, cells[width:])):
+            cause = f"this row has {len(cells)} cells and the header {width}; is a cell missing its quotes?"
+            on_error(FormatError(file.source, line, cause))
+        else:
+            cells += [""] * (width - len(cells))
+            name = number if id_index is None else cells[id_index].strip()
+            yield line, {"id": name, "text": cells[text_index]}
+
+
+def _find_header(lines: list[str], column: str | None) -> _Header:
+    """The first possible header that names the column, or else the first that has several names."""
+    rows = [row for delimiter in _DELIMITERS for row in _possible_headers(lines, delimiter)]
+    rows.sort(key=lambda row: (row.line, -len(row.cells)))
+    if named := [row for row in rows if column is not None and row.find(column)]:
+        return next((row for row in named if column in [*map(str.strip, row.cells)]), named[0])
+    several = (row for row in rows if sum(map(bool, row.cells)) > 1)
+    return next(several, rows[0] if rows else _Header([], _NO_DELIMITER, 0))
+
+
+def _possible_headers(lines: list[str], delimiter: str) -> Iterator[_Header]:
+    """Rows below a title, or below a narrower row. Any other is data, even if a cell reads like a name."""
+    reader, above = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
+    with suppress(csv.Error):
+        for cells in reader:
+            filled = sum(map(bool, cells))
+            if filled > above or above == 1:
+                yield _Header(cells, delimiter if len(cells) > 1 else _NO_DELIMITER, reader.line_num)
+            above = filled
+
+
+def _rows(lines: Iterator[tuple[int, str]], delimiter: str) -> Iterator[tuple[int, list[str] | str]]:
+    """Each row's first line, and its cells or else what is wrong with it."""
+    again: deque[tuple[int, str]] = deque()
+    taken: list[tuple[int, str]] = []
+
+    def next_line() -> str | None:
+        if entry := again.popleft() if again else next(lines, None):
+            taken.append(entry)
+        return entry and entry[1]
+
+    while True:
+        taken.clear()
+        reader = csv.reader(iter(next_line, None), delimiter=delimiter, strict=True)
+        try:
+            cells: list[str] | str = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            if "field limit" in str(error):  # What follows is the rest of that cell, so reading ends here.
+                yield taken[0][0], f"a cell is over the limit of {MAX_DOCUMENT_CHARACTERS:,} characters"
+                return
+            if delimiter in ("\t", _NO_DELIMITER):
+                # Many programs write TSV with no quoting, so a quote that opens no cell is text.
+                again.extendleft(reversed(taken[1:]))
+                cells = taken[0][1].rstrip("\r\n").split(delimiter)
+            else:
+                cells = (
+                    f"a quote here is not closed at the end of its cell; left out up to line {taken[-1][0]}"
+                )
+        yield taken[0][0], cells
+
+
+def _checked(lines: Iterable[tuple[int, str]], source: StrPath) -> Iterator[tuple[int, str]]:
+    for number, line in lines:
+        if len(line) > MAX_DOCUMENT_CHARACTERS:
+            with located(source, number):
+                check_document_size(len(line))
+        yield number, line
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.split()).casefold()

@@ -1,0 +1,148 @@
+"""A column of texts in, and a table of relations out."""
+
+import csv
+import io
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lmgc_hf.documents import Document
+from lmgc_hf.documents.formats.text_column import text_records
+from lmgc_hf.errors import FormatError
+from lmgc_hf.files import TextFile
+from tests.commands import files_in, json_lines
+from tests.documents.examples import document, rain
+from tests.hub.users import code_blocks
+
+
+def read(content, column="text", id_column=None):
+    """The ids and texts, and the errors."""
+    errors = []
+    file = TextFile(io.BufferedReader(io.BytesIO(content.encode())), "a.csv")
+    records = [(each["id"], each["text"]) for _, each in text_records(file, column, id_column, errors.append)]
+    return records, list(map(str, errors))
+
+
+@given(
+    st.lists(st.text('aé ,;\t|"\r\n=', max_size=8), max_size=5),
+    st.sampled_from(",;\t|"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_what_the_csv_module_writes_is_read_back(texts, delimiter, quoting):
+    content, rows = io.StringIO(), [(f"r{number}", text) for number, text in enumerate(texts)]
+    csv.writer(content, delimiter=delimiter, quoting=quoting).writerows([("id", "text"), *rows])
+    assert read(content.getvalue()) == (rows, [])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '\ufeffstars,text\r\n2,"Go, now."\r\n3,Stop.\r\n',
+        "sep=;\nstars;text\n2,5;Go, now.\n3;Stop.",
+        'Text,,\n,,\nstars, text ,\n2,"Go, now.",\n,,\n\n3,Stop.,\n,,\n',
+        '"stars\ngiven"\tTEXT\n2\tGo, now.\n3\tStop.\n',
+        "text\rGo, now.\rStop.\r",
+        'text,note\n"Go, now."\nStop.,,\n',
+    ],
+)
+def test_as_spreadsheets_save_it(content):
+    assert read(content) == ([(1, "Go, now."), (2, "Stop.")], [])
+
+
+def test_tsv_without_quoting_keeps_its_quotes():
+    texts = ['"Go," she said.', '"Unclosed', "Stop.", 'A 5" nail.']
+    assert read("n\ttext\n" + "".join(f"0\t{text}\n" for text in texts)) == (list(enumerate(texts, 1)), [])
+
+
+def test_a_bad_row_fails_alone_and_keeps_its_number():
+    records, errors = read('n,text\n0,Go, now.\n0,"Go" on\n0,\n0,Stop.\n0,"cut\nshort')
+    assert records == [(3, ""), (4, "Stop.")]
+    assert [error.split(":")[1] for error in errors] == ["2", "3", "6"] and "up to line 7" in errors[2]
+
+
+def test_ids_stay_as_they_are_written():
+    assert read("ID,url,text\n007,a/b,Go.\n") == ([("007", "Go.")], [])
+    assert read("ID,url,text\n007,a/b,Go.\n", id_column="url") == ([("a/b", "Go.")], [])
+
+
+@pytest.mark.parametrize(
+    ("content", "column", "message"),
+    [
+        (
+            "Title\nkind;body\ntext;Go.\n",
+            "text",
+            ":2: no column is named 'text'; the columns are 'kind', 'body'",
+        ),
+        ("text,text\n", "text", "2 columns are named 'text'"),
+        ("id,text\n1,Go.\n", None, "--column. The columns are 'id', 'text'"),
+        ("", "text", "the columns are none"),
+    ],
+)
+def test_the_column_must_be_plain(content, column, message):
+    with pytest.raises(FormatError, match=message):
+        read(content, column)
+
+
+def test_a_folder_of_tables_gives_a_file_a_row(lmgc, tmp_path, tiny_model_dir):
+    (tmp_path / "a.csv").write_text("id,text\nx,Go.\ny,Stop.\n")
+    (tmp_path / "b.tsv").write_text("n\ttext\n5\tThe café.\n6\tGo.\n", encoding="utf-16")
+    assert (
+        lmgc("parse", ".", "--column", "text", "--to", "json", "-o", "out/", "--model", tiny_model_dir)[0]
+        == 0
+    )
+    assert files_in(tmp_path / "out") == ["a/x.json", "a/y.json", "b/1.json", "b/2.json"]
+    assert Document.read("out/b/1.json").text == "The café."
+
+
+def test_standard_input_is_a_table_with_a_column(lmgc, tiny_model_dir):
+    arguments = "parse", "--column", "text", "--to", "json", "--model", tiny_model_dir
+    assert [each["text"] for each in json_lines(lmgc(*arguments, stdin=b"n;text\n1;Go.")[1])] == ["Go."]
+    assert "--column is for CSV" in lmgc(*arguments, stdin=b'{"text": "Go."}')[2]
+
+
+def test_the_rows_of_a_document():
+    assert rain("a").relation_table() == [
+        {"id": "a", "label": "causal-cause", "nuclearity": "NS", "score": rain().roots[0].score}
+        | {"left_text": "We left", "right_text": "because it rained."}
+        | {"left_start": 0, "left_end": 7, "right_start": 8, "right_end": 26}
+    ]
+
+
+@pytest.mark.parametrize(("name", "delimiter"), [("csv", ","), ("tsv", "\t")])
+def test_many_documents_make_one_table(lmgc, tmp_path, name, delimiter):
+    nested = document(
+        [['He said "go,', "if\nready;", "now\t東京."]], [(0, 2, 3, "NN", "a"), (0, 1, 2, "SN", "b")]
+    )
+    documents = [document([["Go."]]), rain("x"), nested]
+    (tmp_path / "a.jsonl").write_text("".join(each.to_string("json") for each in documents))
+    assert lmgc("convert", "a.jsonl", "-o", f"a.{name}") == (0, "", "")
+    table = pd.read_csv(f"a.{name}", sep=delimiter)
+    assert list(table.label) == ["causal-cause", "a", "b"]
+    assert list(table.left_text) == ["We left", 'He said "go, if\nready;', 'He said "go,']
+    assert [nested.text[row.right_start : row.right_end] for row in table[1:].itertuples()] == [
+        *table.right_text[1:]
+    ]
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "- an item", "@SUM(A1)"])
+def test_a_cell_that_begins_like_a_formula_stays_text(text):
+    parsed = document([[text, text]], [(0, 1, 2, "NS", text)])
+    parsed.id = text
+    [row] = csv.DictReader(io.StringIO(parsed.to_string("csv")))
+    assert {row[key] for key in ("id", "label", "left_text", "right_text")} == {f"'{text}"}
+    assert parsed.relation_table()[0]["left_text"] == text
+
+
+@pytest.mark.slow
+def test_the_manual_runs(lmgc, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/tables.md").read_text("utf-8")
+    (tmp_path / "reviews.csv").write_text(*code_blocks(manual, "csv"))
+    for line in "".join(code_blocks(manual, "sh")).splitlines():
+        assert lmgc(*shlex.split(line)[1:]) == (0, "", "")
+    exec(*code_blocks(manual), names := {})
+    pd.testing.assert_frame_equal(names["relations"], names["table"])
+    assert names["causes"] == ["because the room was cold."]
