@@ -11,7 +11,6 @@ from lmgc_hf.core.records import from_record
 from lmgc_hf.documents.formats.disrpt import word_ranges
 from lmgc_hf.documents.formats.json_files import result_document
 from lmgc_hf.limits import check_document_size
-from lmgc_hf.text.edu_groups import group_edus
 from lmgc_hf.text.sentences import split_sentences
 
 # The forms of input, each with how deep its strings lie in lists.
@@ -22,33 +21,34 @@ _FORMS = {"text": 0, "sentences": 1, "words": 2, "edus": 2}
 class Request:
     """``original`` is the annotated document whose text and offsets the result is to keep."""
 
-    pipeline_input: dict[str, Any]
+    pipeline_input: dict[str, Any] | DocumentData
     original: DocumentData | None = None
 
     @property
     def size(self) -> int:
         """Roughly, the number of characters."""
-        return len(str(self.pipeline_input))
+        return len(self.original.text if self.original else str(self.pipeline_input))
 
     def document(self, result: dict[str, Any]) -> DocumentData:
-        parsed = from_record(result)
-        if self.original is None:
+        """The result, with whatever else the original's file held."""
+        parsed, original = from_record(result), self.original
+        if original is None:
             return parsed
-        original = self.original
-        # The pipeline joined the pieces by spaces, so its offsets are carried over piece by piece.
-        if "words" in self.pipeline_input:
-            pieces, parsed_pieces = original.words or [], parsed.words or []
-        else:
-            pieces, parsed_pieces = (
-                [(edu.start, edu.end) for edu in each.edus] for each in (original, parsed)
+        sentences, edus = parsed.sentences, parsed.edus
+        if isinstance(self.pipeline_input, dict):
+            # The pipeline joined the words by spaces, so its offsets are carried over word by word.
+            words, index_at = (
+                original.words or [],
+                {start: i for i, (start, _) in enumerate(parsed.words or [])},
             )
-        index_at = {start: index for index, (start, _) in enumerate(parsed_pieces)}
-        sentences = word_ranges(pieces, (index_at[start] for start, _ in parsed.sentences))
-        edus = word_ranges(pieces, (index_at[edu.start] for edu in parsed.edus))
+            sentences = word_ranges(words, (index_at[start] for start, _ in sentences))
+            edus = edus_at(
+                original.text, word_ranges(words, (index_at[edu.start] for edu in edus)), sentences
+            )
         return replace(
             original,
             sentences=sentences,
-            edus=edus_at(original.text, edus, sentences),
+            edus=edus,
             roots=parsed.roots,
             inventory=(),
             _alternatives=parsed._alternatives,
@@ -66,8 +66,7 @@ def make_request(content: Any, resegment: bool, resegment_tokens: bool) -> Reque
     document = content if isinstance(content, DocumentData) else result_document(content)
     rows = document._token_rows
     if not resegment and not (rows and (resegment_tokens or not rows.marks_edus)):
-        edus = [[document.edus[index].text for index in group] for group in group_edus(document)]
-        return Request({"id": document.id, "edus": edus}, document)
+        return Request(document, document)
     if document.words is not None:
         return Request({"id": document.id, "words": _words_by_sentence(document)}, document)
     return Request({"id": document.id, "text": document.text})

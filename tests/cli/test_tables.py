@@ -27,6 +27,7 @@ def read(content, column="text", id_column=None):
     return records, list(map(str, errors))
 
 
+@pytest.mark.filterwarnings("ignore:.*has no text")
 @given(
     st.lists(st.text('aé ,;\t|"\r\n=', max_size=8), max_size=5),
     st.sampled_from(",;\t|"),
@@ -59,7 +60,8 @@ def test_tsv_without_quoting_keeps_its_quotes():
 
 
 def test_a_bad_row_fails_alone_and_keeps_its_number():
-    records, errors = read('n,text\n0,Go, now.\n0,"Go" on\n0,\n0,Stop.\n0,"cut\nshort')
+    with pytest.warns(UserWarning, match=r"a\.csv:4: this row has no text"):
+        records, errors = read('n,text\n0,Go, now.\n0,"Go" on\n0,\n0,Stop.\n0,"cut\nshort')
     assert records == [(3, ""), (4, "Stop.")]
     assert [error.split(":")[1] for error in errors] == ["2", "3", "6"] and "up to line 7" in errors[2]
 

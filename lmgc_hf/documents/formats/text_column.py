@@ -1,6 +1,7 @@
 """A column of texts in a CSV or TSV file, as spreadsheets save them."""
 
 import csv
+import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -57,7 +58,7 @@ def text_records(
             raise ValueError(f"this is a table; choose its text with --column. The columns are {header}")
         text_index = header.index(column)
         id_index = header.index(id_column or "id") if id_column or header.find("id") else None
-    width, numbers = len(header.cells), count(1)
+    width, numbers, has_warned = len(header.cells), count(1), False
     for line, cells in _rows(chain(head[header.line :], lines), header.delimiter):
         if not isinstance(cells, str) and not any(map(str.strip, cells)):
             continue
@@ -69,6 +70,10 @@ def text_records(
             on_error(FormatError(file.source, line, cause))
         else:
             cells += [""] * (width - len(cells))
+            if not cells[text_index].strip() and not has_warned:
+                has_warned = True
+                cause = "this row has no text; any such row gives an empty document"
+                warnings.warn(f"{file.source}:{line}: {cause}", stacklevel=2)
             name = number if id_index is None else cells[id_index].strip()
             yield line, {"id": name, "text": cells[text_index]}
 
