@@ -31,7 +31,10 @@ def test_unicode_is_read_without_a_word(tmp_path, encoding, text):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        *((text, "Windows-1252") for text in (TEXT, "café", "£5", "naïve", "“Go”", "„Groß“, sagte er.")),
+        *(
+            (text, "Windows-1252")
+            for text in (TEXT, "café", "£5", "naïve", "Uh –", "©2020", "“Go”", "„Groß“, sagte er.")
+        ),
         pytest.param(PROSE * 9000 + "Zoë left.", "Windows-1252", id="late"),
         ("Поезд ушёл вовремя, и мы остались.", "Windows-1251"),
         ("因为下雨，我们很早就离开了。", "GB18030"),
