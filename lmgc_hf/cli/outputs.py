@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -18,7 +19,7 @@ from lmgc_hf.cli.protection import UserFiles
 from lmgc_hf.cli.sources import Source
 from lmgc_hf.core.document import DocumentData
 from lmgc_hf.documents.formats.recognition import suffix_format
-from lmgc_hf.documents.formats.registry import WRITERS, render
+from lmgc_hf.documents.formats.registry import WRITERS, check_tree_options, render
 from lmgc_hf.documents.formats.text_column import TABLES
 from lmgc_hf.files import naming, open_atomically, write_atomically
 from lmgc_hf.text.printable import printable
@@ -37,6 +38,10 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="PATH", help="a file or a folder (default: standard output)"
     )
+    parser.add_argument(
+        "--width", type=int, metavar="N", help="wrap a tree's lines (default: to the terminal; 0: never)"
+    )
+    parser.add_argument("--depth", type=int, metavar="N", help="fold a tree below this many levels")
     existing = parser.add_mutually_exclusive_group()
     existing.add_argument("--skip-existing", action="store_true", help="leave out what --output already has")
     existing.add_argument(
@@ -60,6 +65,11 @@ class Destination:
             raise ValueError(f"say what to write to {self.path} with --to: {', '.join(WRITERS)}")
         if self.skip_existing and not self.path:
             raise ValueError("--skip-existing needs --output")
+        check_tree_options(self.format, args.width, args.depth)
+        self.width: int | None = args.width
+        self.depth: int | None = args.depth
+        if self.width is None and self.format == "tree" and not self.path:
+            self.width = shutil.get_terminal_size((0, 0)).columns
         self._user_files = UserFiles(inputs if self.path else [])
         if self.path and not self.is_folder and not self.skip_existing:
             self._check_replaceable(self.path)
@@ -131,7 +141,7 @@ class Destination:
         hidden = self.quiet or not sys.stderr.isatty() or (self.path is None and sys.stdout.isatty())
         for item, document in tqdm(results, total=total, unit=" documents", disable=hidden, leave=False):
             try:
-                yield item, render(document, self.format)
+                yield item, render(document, self.format, self.width, self.depth)
             except ValueError as error:
                 self.failures.add(error, item.place)
 

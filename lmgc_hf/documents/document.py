@@ -1,11 +1,13 @@
 """``Document``: a parse or an annotated file as an object, with real tree nodes."""
 
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from lmgc_hf.core.document import DocumentData
+from lmgc_hf.core.document import EDU, DocumentData
 from lmgc_hf.core.records import from_record, to_record
+from lmgc_hf.documents.centrality import central_edus
 from lmgc_hf.documents.chunks import Chunk, chunks
 from lmgc_hf.documents.formats.recognition import suffix_format
 from lmgc_hf.documents.formats.registry import READABLE, read_documents, render
@@ -84,9 +86,14 @@ class Document(DocumentData):
         """Write the file atomically, as UTF-8. The format follows the suffix unless it is given."""
         write_atomically(path, self.to_string(format or suffix_format(path)))
 
-    def to_string(self, format: str) -> str:
-        """What ``write`` would put in a file of this format."""
-        return render(self, format)
+    def to_string(self, format: str, *, width: int | None = None, depth: int | None = None) -> str:
+        """What ``write`` would put in a file of this format.
+
+        Args:
+            width: For ``tree``, wrap the lines to this many columns.
+            depth: For ``tree``, fold the subtrees that lie this many levels down.
+        """
+        return render(self, format, width, depth)
 
     def edus_by_sentence(self) -> list[list[str]]:
         """The EDUs' texts, a list a sentence, as ``parser({"edus": ...})`` takes them.
@@ -113,6 +120,13 @@ class Document(DocumentData):
         """Each sentence cut down to its nuclear EDUs, and to satellites up to ``depth`` levels below them."""
         return nuclei(self, depth)
 
+    def central_edus(self) -> list[EDU]:
+        """The document's central unit. It needs one tree, as ``scope="document"`` gives.
+
+        That is the EDU which the first nuclei lead to, with the rest of its same-unit and any denial of it.
+        """
+        return central_edus(self)
+
     def relation_table(self) -> list[dict[str, Any]]:
         """A dict for each relation of the binary trees, parents first, as ``pandas.DataFrame`` takes them.
 
@@ -125,7 +139,7 @@ class Document(DocumentData):
         return relation_rows(self)
 
     def __str__(self) -> str:
-        return self.to_string("tree").removesuffix("\n")
+        return self.to_string("tree", width=shutil.get_terminal_size((0, 0)).columns).removesuffix("\n")
 
     def _repr_html_(self) -> str:
         return notebook_html(self)

@@ -2,7 +2,7 @@ import pytest
 
 from lmgc_hf.documents import Document
 from tests.commands import files_in, json_lines
-from tests.documents.examples import rain, relations
+from tests.documents.examples import document, rain, relations
 
 
 @pytest.fixture
@@ -101,3 +101,18 @@ def test_the_encoding_can_be_named(lmgc, tmp_path):
     assert lmgc("convert", "a.edus", "--to", "edus", "--encoding", "cp1250") == (0, "Příliš žluťoučký\n", "")
     assert Document.read("a.edus", encoding="cp1250").text == "Příliš žluťoučký"
     assert [each.text for each in Document.read_all(".", encoding="cp1250")] == ["Příliš žluťoučký"]
+
+
+def test_a_tree_fits_the_terminal_and_can_be_folded(lmgc, tmp_path, monkeypatch):
+    long = document([["We left " * 9 + "early", "as it rained."]], [(0, 1, 2, "NS", "cause")])
+    long.write("a.rs3")
+    whole, wrapped = long.to_string("tree"), long.to_string("tree", width=50)
+    assert max(map(len, wrapped.splitlines())) <= 50 < max(map(len, whole.splitlines()))
+    assert lmgc("convert", "a.rs3", "--width", 50)[1] == Document.read("a.rs3").to_string("tree", width=50)
+    monkeypatch.setenv("COLUMNS", "50")
+    assert f"{long}\n" == wrapped
+    assert [len(lmgc("convert", "a.rs3", *more)[1].splitlines()) for more in ([], ["--width", 0])] == [4, 3]
+    lmgc("convert", "a.rs3", "-o", "a.tree")
+    assert len((tmp_path / "a.tree").read_text().splitlines()) == 3
+    assert lmgc("convert", "a.rs3", "--depth", 0)[1].startswith("(2 EDUs) We left")
+    assert "option of the tree format" in lmgc("convert", "a.rs3", "--depth", 1, "--to", "json")[2]

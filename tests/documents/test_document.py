@@ -185,3 +185,7 @@ def test_nodes_have_their_text_however_the_document_was_made(tmp_path):
         pickle.loads(pickle.dumps(rain())),
     ):
         assert [node.text for node in made.nodes()] == expected
+
+
+def test_the_central_unit_is_the_nucleus():
+    assert [edu.text for edu in rain().central_edus()] == ["We left"]

@@ -59,16 +59,30 @@ _RSD_NODE = re.compile(r"\t([^\t\r\n]*).*")
 _EDU_LINE = re.compile(r"(\S[^\r\n]*)")
 
 
-def render(document: DocumentData, format_name: str) -> str:
-    """The document in a format, with a warning for what is lost."""
+def render(
+    document: DocumentData, format_name: str, width: int | None = None, depth: int | None = None
+) -> str:
+    """The document in a format, with a warning for what is lost. See ``format_tree`` for the options."""
     if format_name not in WRITERS:
         raise ValueError(f"cannot write the format {format_name!r}; choose one of {', '.join(WRITERS)}")
+    check_tree_options(format_name, width, depth)
+    if format_name == "tree":
+        return format_tree(document, width, depth)
     writer = WRITERS[format_name]
     if not writer.is_view:
         if document._unread:
             warn_loss(document, f"left out the source file's {', '.join(document._unread)}")
         warn_if_columns(document, format_name)
     return writer.render(document)
+
+
+def check_tree_options(format_name: str, width: int | None, depth: int | None) -> None:
+    """Raise a ValueError unless these options suit the format."""
+    for name, value in (("width", width), ("depth", depth)):
+        if value is not None and format_name != "tree":
+            raise ValueError(f"{name} is an option of the tree format, not of {format_name}")
+        if value is not None and (not isinstance(value, int) or value < 0):
+            raise ValueError(f"{name} must be a whole number from 0, not {value!r}")
 
 
 def read_documents(file: TextFile, format_name: str | None = None) -> Iterator[DocumentData]:
