@@ -21,6 +21,7 @@ _LAZY_NAMES = {
     "Sentence": "lmgc_hf.core.analyses",
     "Candidate": "lmgc_hf.core.analyses",
     "Relation": "lmgc_hf.core.trees",
+    "compare": "lmgc_hf.comparison.agreement",
     "FormatError": "lmgc_hf.errors",
     "CheckpointError": "lmgc_hf.errors",
     "RSTPipeline": "lmgc_hf.pipelines",

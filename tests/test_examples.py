@@ -57,13 +57,6 @@ def test_docstring_examples(module, workplace, request):
     assert tried and not failed
 
 
-def test_the_readme_s_python_prints_what_its_comments_say(workplace, capsys):
-    readme = (ROOT / "README.md").read_text("utf-8")
-    run_blocks(readme)
-    promised = re.findall(r"^print\(.*\)  # (.*)$", readme, re.MULTILINE)
-    assert promised and set(promised) <= set(capsys.readouterr().out.splitlines())
-
-
 def test_the_demo_gives_the_readme_s_tree(capsys):
     [text] = re.findall(r"^TEXT \?= (.*)$", (ROOT / "Makefile").read_text("utf-8"), re.MULTILINE)
     [command] = re.findall(r"/lmgc (.*)$", (ROOT / "Makefile").read_text("utf-8"), re.MULTILINE)
@@ -107,3 +100,25 @@ def test_the_code_on_every_card_runs(path, monkeypatch, tmp_path):
 def test_the_rerankers_manual_runs_and_prefers_the_right_edus(workplace):
     right, wrong = run_blocks((ROOT / "docs/rerankers.md").read_text("utf-8"))["scores"]
     assert right > wrong
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/integrations.md"])
+def test_python_prints_what_its_comments_say(workplace, capsys, page):
+    text = (ROOT / page).read_text("utf-8")
+    run_blocks(text)
+    promised = re.findall(r"^print\(.*\)  # (.*)$", text, re.MULTILINE)
+    assert promised and set(promised) <= set(capsys.readouterr().out.splitlines())
+
+
+def test_the_manual_s_space_builds_its_page():
+    assert run_blocks((ROOT / "docs/serving.md").read_text("utf-8"))["page"].title
+
+
+def test_the_manual_on_comparing_runs(workplace):
+    manual = (ROOT / "docs/comparing.md").read_text("utf-8")
+    shutil.copytree("GUM/rst/lisp_binary", "gold")
+    for line in "".join(code_blocks(manual, "sh")).splitlines():
+        assert main(shlex.split(line)[1:]) == 0
+    result = run_blocks(manual)["result"]
+    assert len(result["documents"]) == 7 and 0 < result["full"] < result["segmentation"]
+    assert "<mark" in Path("differences.html").read_text("utf-8")

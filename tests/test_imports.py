@@ -14,10 +14,21 @@ import lmgc_hf
 PACKAGE = Path(lmgc_hf.__file__).parent
 # A module belongs to the longest name that it starts with.
 LAYERS = [
-    *("errors", "limits", "files", "bundled", "core", "text", "decoding", "documents", "runtime"),
+    *(
+        "errors",
+        "limits",
+        "files",
+        "bundled",
+        "core",
+        "text",
+        "decoding",
+        "documents",
+        "comparison",
+        "runtime",
+    ),
     *("checkpoints", "hub", "models", "pipelines", "data", "evaluation"),
     *("training", "training.objectives", "training.trainers", "training.stages", "training.run"),
-    *("metrics", "reranking", "cli", "__main__", "__init__"),
+    *("metrics", "reranking", "integrations", "cli", "__main__", "__init__"),
 ]
 
 

@@ -7,11 +7,24 @@ import warnings
 from collections.abc import Sequence
 
 from lmgc_hf import __version__
-from lmgc_hf.cli import convert, evaluate, parse, publish, train
+from lmgc_hf.cli import compare, convert, evaluate, parse, publish, serve, train
 from lmgc_hf.cli.messages import describe, say
 
-COMMANDS = {"parse": parse, "convert": convert, "evaluate": evaluate, "train": train, "publish": publish}
-_TRAIN_EXTRA = {"accelerate", "datasets", "evaluate", "matplotlib", "peft", "pydantic", "sklearn", "yaml"}
+COMMANDS = {
+    "parse": parse,
+    "convert": convert,
+    "compare": compare,
+    "evaluate": evaluate,
+    "train": train,
+    "publish": publish,
+    "serve": serve,
+}
+_EXTRA_OF = {
+    **dict.fromkeys(
+        ("accelerate", "datasets", "evaluate", "matplotlib", "peft", "pydantic", "sklearn", "yaml"), "train"
+    ),
+    **dict.fromkeys(("gradio", "uvicorn"), "serve"),
+}
 # What a shell reports for a process ended by SIGINT or SIGPIPE.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
@@ -42,9 +55,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in _TRAIN_EXTRA:
+        if not (extra := _EXTRA_OF.get((error.name or "").partition(".")[0])):
             raise
-        say(f"error: `lmgc {args.command}` needs {error.name}; in a checkout, run: pip install '.[train]'")
+        say(f"error: `lmgc {args.command}` needs {error.name}; in a checkout, run: pip install '.[{extra}]'")
     except (ValueError, OSError) as error:
         say(f"error: {describe(error)}")
     return 1

@@ -5,10 +5,11 @@ or fans out to several, and a labelled arrow curves from each satellite to its n
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import accumulate
+from typing import NamedTuple
 
 from lmgc_hf.core.trees import SPAN, Node
 from lmgc_hf.documents.pictures.typesetting import text_width, wrap
@@ -31,10 +32,17 @@ class Diagram:
     shapes: str
 
 
-def draw_tree(root: Node, texts: Sequence[str]) -> Diagram:
+class Mark(NamedTuple):
+    """A highlight on a node's numbers, and what pointing at it shows."""
+
+    colour: str
+    note: str
+
+
+def draw_tree(root: Node, texts: Sequence[str], marks: Mapping[Node, Mark]) -> Diagram:
     """``texts`` are those of all the document's EDUs."""
     layout = _Layout(root, texts)
-    shapes = [shape for node in root.walk() for shape in layout.shapes(node)]
+    shapes = [shape for node in root.walk() for shape in layout.shapes(node, marks.get(node))]
     return Diagram(layout.width, layout.height, "\n".join(shapes))
 
 
@@ -89,12 +97,16 @@ class _Layout:
         rings = max((ring for _, _, ring in _arrows(node)), default=1)
         return _NUMBER_HEIGHT + 8 + rings * (_ARC_HEIGHT + self._label_height(node))
 
-    def shapes(self, node: Node) -> Iterator[str]:
+    def shapes(self, node: Node, mark: Mark | None) -> Iterator[str]:
         x, y = self.x[node], self.y[node]
         left, right = self.left[node.start] + _GUTTER / 2, self.left[node.end] - _GUTTER / 2
         yield f'<path class="span" d="M{left:g} {y}H{right:g}" stroke="{_INK}" stroke-width="2"/>'
         numbers = f"{node.start + 1}–{node.end}" if node.children else str(node.end)
-        yield f'<text x="{x}" y="{y + 14}" font-size="11" fill="{_MUTED}">{numbers}</text>'
+        title = f"<title>{escape(printable(mark.note))}</title>" if mark else ""
+        if mark:
+            band = f'x="{left:g}" y="{y + 1}" width="{right - left:g}" height="{_NUMBER_HEIGHT - 2}"'
+            yield f'<rect class="mark" {band} fill="{mark.colour}">{title}</rect>'
+        yield f'<text x="{x}" y="{y + 14}" font-size="11" fill="{_MUTED}">{title}{numbers}</text>'
         if not node.children:
             lines = _tspans(self.lines[node.start], x, y + _NUMBER_HEIGHT + 12, _LINE_HEIGHT)
             yield f'<text class="edu" font-size="{_TEXT_SIZE}" fill="{_INK}">{lines}</text>'

@@ -3,16 +3,16 @@
 An outline folds by the browser's own ``<details>``, so the page needs no script.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from html import escape
 
 from lmgc_hf.core.document import DocumentData
 from lmgc_hf.core.trees import Node
 from lmgc_hf.documents.pictures.captions import gist, relation_name
-from lmgc_hf.documents.pictures.diagram import Diagram, as_svg, draw_tree
+from lmgc_hf.documents.pictures.diagram import Diagram, Mark, as_svg, draw_tree
 from lmgc_hf.text.printable import printable, printable_edus
 
-_WIDEST_TREE, _WIDEST_SUBTREE = 1250, 850  # In pixels. Inside an outline, the indent takes the rest.
+_DIAGRAM_SHARE = 0.7  # Of the width. Inside an outline, the indent takes the rest.
 _MOST_EDUS = 12  # More never fit, so they are not laid out to find that out.
 _DEEPEST_INDENT = 30
 _DEEPEST_FOLD = 200  # Browsers flatten a page that nests 512 deep.
@@ -31,12 +31,19 @@ _STYLE = """<style>
 </style>"""
 
 
-def trees_html(document: DocumentData, most_diagrams: int | None = None) -> str:
-    """All the trees, or as much of them as ``most_diagrams`` can show."""
+def trees_html(
+    document: DocumentData,
+    most_diagrams: int | None = None,
+    marks: Mapping[Node, Mark] | None = None,
+    width: int = 1250,
+) -> str:
+    """All the trees, or as much of them as ``most_diagrams`` can show, laid out for ``width`` pixels."""
     if not document.roots:
         return "<p>This document has no text.</p>"
     texts, pieces, drawn, shown, note = printable_edus(document), [], 0, 0, ""
-    for piece, last_edu in (piece for root in document.roots for piece in _pieces(root, texts)):
+    for piece, last_edu in (
+        piece for root in document.roots for piece in _pieces(root, texts, marks or {}, width)
+    ):
         if drawn != most_diagrams or piece == "</details>":
             pieces.append(piece)
             drawn, shown = drawn + bool(last_edu), last_edu or shown
@@ -49,7 +56,9 @@ def trees_html(document: DocumentData, most_diagrams: int | None = None) -> str:
     return f'{_STYLE}\n<div class="lmgc tex2jax_ignore mathjax_ignore">\n{body}\n</div>{note}'
 
 
-def _pieces(root: Node, texts: list[str]) -> Iterator[tuple[str, int]]:
+def _pieces(
+    root: Node, texts: list[str], marks: Mapping[Node, Mark], width: int
+) -> Iterator[tuple[str, int]]:
     """Each piece of HTML, with the number of the last EDU that it draws, or 0."""
     pending: list[tuple[Node, Node | None, int] | None] = [(root, None, 0)]
     while pending:
@@ -58,20 +67,24 @@ def _pieces(root: Node, texts: list[str]) -> Iterator[tuple[str, int]]:
             continue
         node, parent, depth = entry
         kind, caption = _role(node, parent) if parent else ("", "")
-        extent = f"EDUs {node.start + 1}–{node.end}"
+        extent = numbers = f"EDUs {node.start + 1}–{node.end}" if node.children else f"EDU {node.end}"
+        if mark := marks.get(node):
+            note = escape(printable(mark.note))
+            numbers = f'<mark style="background:{mark.colour}" title="{note}">{extent}</mark>'
         if parent and not node.children:
-            text = f"<small>EDU {node.end}</small> {escape(texts[node.start])}"
+            text = f"<small>{numbers}</small> {escape(texts[node.start])}"
             yield f'<div class="part {kind}"><p>{caption} {text}</p></div>', node.end
-        elif diagram := _fitting_diagram(node, texts, _WIDEST_SUBTREE if parent else _WIDEST_TREE):
+        elif diagram := _fitting_diagram(node, texts, marks, width * _DIAGRAM_SHARE if parent else width):
             opening = f'<div class="part {kind}"><p>{caption}</p>' if parent else "<div>"
             yield f"{opening}{as_svg([diagram], extent)}</div>", node.end
         else:
             # The rest of a list stands in line with its first member, or a long one would run off the page.
-            goes_on = kind == "member" and parent and relation_name(node) == relation_name(parent)
+            is_last_member = kind == "member" and parent and node is parent.children[-1]
+            goes_on = is_last_member and relation_name(node) == node.label
             classes = (
                 parent and f' class="part {kind}{" flush" if goes_on or depth > _DEEPEST_INDENT else ""}"'
             )
-            summary = f"{caption} <small>{extent}</small> <q>{escape(gist(node, texts))}</q>"
+            summary = f"{caption} <small>{numbers}</small> <q>{escape(gist(node, texts))}</q>"
             yield f"<details open{classes or ''}><summary>{summary}</summary>", 0
             if depth < _DEEPEST_FOLD:
                 pending.append(None)
@@ -90,6 +103,8 @@ def _role(node: Node, parent: Node) -> tuple[str, str]:
     return ("member", f"<b>{label}</b>{score}") if len(nuclei) > 1 else ("nucleus", "<small>nucleus</small>")
 
 
-def _fitting_diagram(node: Node, texts: list[str], widest: int) -> Diagram | None:
-    diagram = draw_tree(node, texts) if node.end - node.start <= _MOST_EDUS else None
+def _fitting_diagram(
+    node: Node, texts: list[str], marks: Mapping[Node, Mark], widest: float
+) -> Diagram | None:
+    diagram = draw_tree(node, texts, marks) if node.end - node.start <= _MOST_EDUS else None
     return diagram if diagram and diagram.width <= widest else None

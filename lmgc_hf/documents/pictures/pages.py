@@ -14,7 +14,7 @@ _NOTEBOOK_DIAGRAMS = 100
 def format_svg(document: DocumentData) -> str:
     """The trees in reading order, wrapped into rows."""
     texts = printable_edus(document)
-    return as_svg([draw_tree(root, texts) for root in document.roots], _title(document)) + "\n"
+    return as_svg([draw_tree(root, texts, {}) for root in document.roots], _title(document)) + "\n"
 
 
 def format_html(document: DocumentData) -> str:

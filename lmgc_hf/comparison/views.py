@@ -1,0 +1,72 @@
+"""A comparison as tables, and as a page with both trees."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from html import escape
+from typing import Any
+
+from lmgc_hf.comparison.agreement import METRICS
+from lmgc_hf.comparison.pairs import Annotation, Pair
+from lmgc_hf.core.records import from_record, to_record
+from lmgc_hf.core.scoring import attachments
+from lmgc_hf.documents.pictures.diagram import Mark
+from lmgc_hf.documents.pictures.outline import trees_html
+from lmgc_hf.documents.pictures.pages import html_page
+from lmgc_hf.text.printable import printable
+from lmgc_hf.text.tables import Table
+
+_MOST_CONFUSIONS = 10
+_ONLY_HERE, _OTHER_RELATION = "#ffc9c2", "#ffe98a"
+_COLUMN_WIDTH = 680
+
+
+def comparison_text(result: Mapping[str, Any]) -> str:
+    """The scores, and the most confused relations."""
+    return "\n\n".join(table.to_text() for table in _tables(result)) + "\n"
+
+
+def comparison_page(result: Mapping[str, Any], pairs: Sequence[Pair], classes: Mapping[str, str]) -> str:
+    """The tables, and then each pair's binary trees side by side, with their differences marked."""
+    blocks = [
+        f'<pre style="margin:14px;overflow-x:auto">{escape(comparison_text(result))}</pre>',
+        '<p style="margin:14px">',
+        f'<mark style="background:{_ONLY_HERE}">Only this side has the EDU or span.</mark>',
+        f'<mark style="background:{_OTHER_RELATION}">The relation or nuclearity differs.</mark>',
+        "Point at a mark for the details.</p>",
+    ]
+    for first, second in pairs:
+        sides = _side("A", first, second, classes) + _side("B", second, first, classes)
+        blocks.append(f'<div style="display:flex;flex-wrap:wrap;border-top:1px solid #d1d9e0">{sides}</div>')
+    return html_page("Two annotations compared", "\n".join(blocks))
+
+
+def _tables(result: Mapping[str, Any]) -> Iterator[Table]:
+    title = f"{len(result['documents']):,} document(s): EDU boundaries, and original Parseval"
+    note = "Kappa is Cohen's, over the spans that both sides have."
+    scores = Table(title, ["", "F1", "Kappa", "In A", "In B", "In both"], note=note)
+    for name in METRICS:
+        counts, kappa = result["counts"][name], result["kappa"].get(name)
+        f1 = f"{result[name]:.2f}" if any(counts.values()) else "-"
+        figures = [f1, "-" if kappa is None else f"{kappa:.2f}", *(f"{count:,}" for count in counts.values())]
+        scores.rows.append([name.capitalize(), *figures])
+    yield scores
+    if rows := [
+        [each["a"], each["b"], f"{each['count']:,}"] for each in result["confusions"][:_MOST_CONFUSIONS]
+    ]:
+        yield Table("Most confused relations", ["In A", "In B", "Spans"], rows, name_columns=2)
+
+
+def _side(letter: str, own: Annotation, other: Annotation, classes: Mapping[str, str]) -> str:
+    document, words = from_record(to_record(own.document)), own.analysis.words
+    ours, theirs = attachments(own.analysis, classes), attachments(other.analysis, classes)
+    their_edus, marks = set(other.analysis.words), {}
+    for node in document.nodes():
+        extent = words[node.start][0], words[node.end - 1][1]
+        if extent not in (theirs if node.children else their_edus):
+            marks[node] = Mark(_ONLY_HERE, f"Only {letter} has this {'span' if node.children else 'EDU'}.")
+        elif node.children and ours[extent] != theirs[extent]:
+            marks[node] = Mark(
+                _OTHER_RELATION, "Here {} {}; on the other side {} {}.".format(*ours[extent], *theirs[extent])
+            )
+    heading = f'<h2 style="margin:14px;font-size:14px">{letter}: {escape(printable(own.place))}</h2>'
+    trees = trees_html(document, marks=marks, width=_COLUMN_WIDTH)
+    return f'<div style="flex:1 1 420px;min-width:0;overflow-wrap:anywhere">{heading}{trees}</div>'

@@ -1,0 +1,99 @@
+"""The server, over HTTP. scripts/check_page.py drives the page in a browser."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+from fastapi.testclient import TestClient
+from gradio_client import Client, handle_file
+
+from lmgc_hf import Document
+from lmgc_hf.integrations.serve import build_app
+
+TEXT = "We left <i>early</i> because they waited."
+
+
+@pytest.fixture(scope="module")
+def client(tiny_parser):
+    return TestClient(build_app(tiny_parser, 200, ["127.0.0.1"]), base_url="http://127.0.0.1")
+
+
+def test_json_and_plain_text_get_the_pipeline_s_result(client, tiny_parser):
+    assert client.post("/parse", json={"text": TEXT}).json() == tiny_parser(TEXT)
+    answer = client.post("/parse?labels=coarse", content=TEXT.encode("utf-16"))
+    assert answer.json() == tiny_parser(TEXT, labels="coarse")
+
+
+@pytest.mark.parametrize("to", ["rs3", "csv", "html"])
+def test_other_formats(client, tiny_parser, to):
+    assert client.post(f"/parse?to={to}", json={"text": TEXT}).text == Document.from_dict(
+        tiny_parser(TEXT)
+    ).to_string(to)
+
+
+@pytest.mark.parametrize(
+    ("url", "body", "status", "cause"),
+    [
+        ("/parse", {"text": "a" * 201}, 422, "201 characters, and the limit is 200"),
+        ("/parse", {"text": "a" * 9000}, 413, "Too Large"),
+        ("/gradio_api/upload", {"text": "a" * 9000}, 413, "Too Large"),
+        ("/parse", {"text": 5}, 422, "expected an object"),
+        ("/parse", [TEXT], 422, "expected an object"),
+        ("/parse", {"text": TEXT, "num_candidates": 10**9}, 422, "no option 'num_candidates'"),
+        ("/parse?labels=medium", {"text": TEXT}, 422, "'fine' or 'coarse'"),
+        ("/parse?to=pdf", {"text": TEXT}, 422, "to must be one of"),
+    ],
+)
+def test_a_bad_request_is_refused_with_its_cause(client, url, body, status, cause):
+    answer = client.post(url, json=body)
+    assert answer.status_code == status and cause in answer.text
+
+
+def test_broken_json_and_another_host_s_name_are_refused(client):
+    assert client.post("/parse", content="{", headers={"content-type": "application/json"}).status_code == 422
+    assert client.post("/parse", json={"text": TEXT}, headers={"host": "pages.example"}).status_code == 400
+
+
+@pytest.mark.slow
+def test_the_command_serves_the_page_and_the_manual_s_request(
+    tiny_model_dir, tiny_parser, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+    manual = (Path(__file__).parents[2] / "docs/serving.md").read_text("utf-8")
+    *_, body, url = shlex.split(re.search(r"^curl .*$", manual, re.MULTILINE)[0])
+    command = [sys.executable, "-m", "lmgc_hf", "serve", "--port", "0", "--model", tiny_model_dir]
+    environment = os.environ | {"GRADIO_TEMP_DIR": str(tmp_path / "cache")}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
+        try:
+            address = next(
+                found[0] for line in server.stderr if (found := re.search(r"http://[\d.:]+", line))
+            )
+            assert address.startswith("http://127.0.0.1:")
+            answer = httpx.post(
+                url.replace("http://127.0.0.1:7860", address), json=json.loads(body), timeout=60
+            )
+            assert answer.json()["relations"]
+            assert httpx.get(f"{address}/config").json()["analytics_enabled"] is False
+
+            page = Client(address, verbose=False, analytics_enabled=False, download_files=tmp_path)
+            (tmp_path / "a.txt").write_text(TEXT, "utf-16")
+            text, picture, rs3, *_ = page.predict(
+                handle_file(tmp_path / "a.txt"), "sentence", "fine", api_name="/parse_file"
+            )
+            assert text == TEXT and "<i>" not in picture and "&lt;i&gt;" in picture
+            assert [edu.text for edu in Document.read(rs3["value"]).edus] == [
+                edu["text"] for edu in tiny_parser(TEXT)["edus"]
+            ]
+            (tmp_path / "a.rs3").write_text("<rst><body>")
+            _, picture, *_ = page.predict(
+                handle_file(tmp_path / "a.rs3"), "sentence", "fine", api_name="/parse_file"
+            )
+            assert ">a.rs3:1: " in picture
+        finally:
+            server.terminate()
