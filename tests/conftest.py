@@ -9,6 +9,7 @@ from hypothesis import settings
 
 # Tiny models gain nothing from threads.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
 # Invented corpora do not belong in the user's own cache. The folder is removed at exit.
 _DATASETS_CACHE = tempfile.TemporaryDirectory()
 os.environ["HF_DATASETS_CACHE"] = _DATASETS_CACHE.name
