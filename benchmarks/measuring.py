@@ -21,6 +21,13 @@ def seconds(work: Callable[..., Any], *arguments: Any) -> float:
     return time.perf_counter() - start
 
 
+def cpu_seconds(work: Callable[[], Any]) -> float:
+    """Unlike the clock, this hardly depends on what else the machine is doing."""
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
 def in_fresh_process(work: Callable[..., Any], *arguments: Any) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(work, *arguments).result()

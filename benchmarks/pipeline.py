@@ -13,9 +13,10 @@ from __future__ import annotations
 import argparse
 import statistics
 import time
+from functools import partial
 
 import dmrst
-from measuring import in_fresh_process, peak_memory_gb, seconds
+from measuring import cpu_seconds, in_fresh_process, peak_memory_gb, seconds
 
 import lmgc_hf
 
@@ -63,6 +64,16 @@ def time_system(model: str, rerank: bool, documents: list[str], sentences: list[
     return {"start_up": start_up, "seconds": total, "latency": latency, "memory": peak_memory_gb()}
 
 
+def time_scopes(model: str, documents: list[str]) -> float:
+    """CPU time with ``scope="document"`` as a ratio to ``"sentence"``: the least of three turns each."""
+    from lmgc_hf.pipelines.loading import load_pipeline
+
+    parser = load_pipeline(model, device="cpu")
+    calls = [partial(parser, documents, scope=scope) for scope in ("sentence", "document")]
+    sentence, document = map(min, zip(*([*map(cpu_seconds, calls)] for _ in range(3)), strict=True))
+    return document / sentence
+
+
 def speed_cells(timing: dict[str, float], sentences: int, yardstick: float) -> list[str]:
     return [
         f"{sentences / timing['seconds']:.0f}",
@@ -83,9 +94,12 @@ def main() -> None:
     arguments.add_argument("--data_dir", required=True)
     arguments.add_argument("--model", nargs="+", default=list(lmgc_hf.BUNDLED_MODELS))
     arguments.add_argument("--speed_only", action="store_true", help="leave out the F1 columns")
+    arguments.add_argument(
+        "--scopes", action="store_true", help="time only whole trees against sentence trees"
+    )
     args = arguments.parse_args()
 
-    from lmgc_hf.evaluation.raw_documents import rebuild_documents
+    from lmgc_hf.data.whole_documents import rebuild_documents
     from lmgc_hf.evaluation.summary import summarize
     from lmgc_hf.pipelines.loading import load_pipeline
 
@@ -93,6 +107,12 @@ def main() -> None:
     sentences = [row["text"] for row in rows]
     golds = rebuild_documents(rows)
     documents = [gold.text for gold in golds]
+    if args.scopes:
+        for name in args.model:
+            print(
+                f"{name}: scope=document takes {in_fresh_process(time_scopes, name, documents):.2f}× the time"
+            )
+        return
     yardsticks = [in_fresh_process(time_yardstick, sentences)]
     timings = {}
     for name in args.model:

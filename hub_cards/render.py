@@ -24,11 +24,18 @@ def bundled_cards() -> dict[str, str]:
 def record_test_scores(folder: Path, data_dir: str) -> None:
     """Training never scores the test split, so that nothing is chosen by it."""
     from lmgc_hf.checkpoints.layout import REPORT_FILE
+    from lmgc_hf.data.corpus import read_corpus
+    from lmgc_hf.data.whole_documents import rebuild_documents
+    from lmgc_hf.evaluation.document_trees import TreeScores
     from lmgc_hf.evaluation.summary import summarize_in_detail
     from lmgc_hf.pipelines.loading import load_pipeline
 
     report = json.loads((folder / REPORT_FILE).read_bytes())
-    report["test"] = summarize_in_detail(load_pipeline(folder), lmgc_hf.load_corpus(data_dir)["test"])
+    corpus, parser = read_corpus(data_dir), load_pipeline(folder)
+    report["test"] = summarize_in_detail(parser, corpus.splits["test"])
+    if parser.model.linker:
+        golds = rebuild_documents(corpus.splits["test"], corpus.trees)
+        report.setdefault("document_trees", {})["test"] = TreeScores(parser.model, golds).summary()
     write_atomically(folder / REPORT_FILE, json.dumps(report, indent=2) + "\n")
 
 

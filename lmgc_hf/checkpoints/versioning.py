@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from lmgc_hf.checkpoints.checksums import CHECKSUMS
 from lmgc_hf.errors import CheckpointError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 2 added the linker, which a reader of version 1 would drop without a word.
 
 
 class VersionedConfig:
@@ -21,10 +21,10 @@ class VersionedConfig:
         # These describe files of the folder that this came from. Saving writes them anew.
         kwargs.pop("auto_map", None)
         kwargs.pop(CHECKSUMS, None)
-        self.format_version = kwargs.pop("format_version", FORMAT_VERSION)
-        if self.format_version > FORMAT_VERSION:
+        self.format_version = FORMAT_VERSION  # Whatever it was read from, this is what it is saved as.
+        if (stored := kwargs.pop("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
             raise CheckpointError(
-                f"this checkpoint has format version {self.format_version}, and this release of lmgc-hf "
+                f"this checkpoint has format version {stored}, and this release of lmgc-hf "
                 f"reads up to version {FORMAT_VERSION}. Upgrade lmgc-hf to open it."
             )
         super().__post_init__(**kwargs)  # type: ignore[misc]

@@ -13,6 +13,7 @@ from lmgc_hf.data.conditions import TEXT_STYLES, select_rows
 
 HELP = "Score models on GUM, RST-DT or your own annotated files."
 
+_SENTENCE_OPTIONS = ("max_words", "max_sentences", "candidates", "segment_with", "sweep", "report", "output")
 _PAPER_SWEEP = (5, 10, 20)
 
 
@@ -41,6 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_runtime_arguments(systems)
 
     output = parser.add_argument_group("results")
+    scope_help = "'document' scores one tree for each document, by original Parseval (default: sentence)"
+    add(output, "--scope", choices=["sentence", "document"], default="sentence", help=scope_help)
     add(output, "--by_genre", action="store_true", help="print scores for each genre too")
     add(output, "--documents", action="store_true", help="score whole documents of running text too")
     add(output, "--calibration", action="store_true", help="measure the calibration error of 'score'")
@@ -56,6 +59,9 @@ def run(args: argparse.Namespace) -> int:
     """Returns the exit code."""
     models = _named_models(args.model or ["default"])
     _check_options(args, models)
+    if args.scope == "document":
+        _evaluate_documents(args, models)
+        return 0
     if args.data_dir is None:
         from lmgc_hf.evaluation.own_candidates import CandidateFile
         from lmgc_hf.pipelines.loading import load_pipeline
@@ -90,6 +96,12 @@ def _named_models(entries: Sequence[str]) -> dict[str, str]:
 
 
 def _check_options(args: argparse.Namespace, models: Mapping[str, str]) -> None:
+    if args.scope == "document":
+        for option in _SENTENCE_OPTIONS:
+            if getattr(args, option) not in (None, False):
+                raise ValueError(
+                    f"--{option} is for scores of sentences, so it does not go with --scope document"
+                )
     for option in ("baseline", "segment_with"):
         if (name := getattr(args, option)) not in (None, *models):
             raise ValueError(f"--{option} {name!r} is none of the systems: {', '.join(models)}")
@@ -157,6 +169,44 @@ def _evaluate(args: argparse.Namespace, models: Mapping[str, str]) -> tuple[dict
         **gather_results(systems, plan),
     }
     return results, {name: system.label_embeddings for name, system in systems.items()}
+
+
+def _evaluate_documents(args: argparse.Namespace, models: Mapping[str, str]) -> None:
+    from lmgc_hf.data.corpus import read_corpus
+    from lmgc_hf.data.whole_documents import rebuild_documents
+    from lmgc_hf.evaluation.document_trees import TreeScores
+    from lmgc_hf.evaluation.reports.document_tables import document_tables
+    from lmgc_hf.models.options import Options
+    from lmgc_hf.pipelines.loading import load_pipeline
+
+    corpus = read_corpus(args.data_dir, args.sentence_file, args.ptb_dir)
+    split = "validation" if args.split == "dev" else args.split
+    rows = [TEXT_STYLES[args.text](row) for row in corpus.splits[split]]
+    documents = rebuild_documents(rows, corpus.trees)
+    if not (golds := [document for document in documents if len(document.roots) == 1]):
+        raise ValueError(
+            f"--scope document needs documents that are annotated as one tree, and {split} has none"
+        )
+    options = Options(scope="document", num_candidates=args.num_candidates, quantize=args.quantize)
+    load = partial(load_pipeline, device=args.device, revision=args.revision)
+    for model in list(models.values())[1:]:
+        load(model).model.check(options)
+    systems = {name: TreeScores(load(model).model, golds, options) for name, model in models.items()}
+    genres = {row["document"]: row["genre"] for row in rows} if args.by_genre else None
+    results: dict[str, Any] = {
+        **{"corpus": corpus.name, "split": split, "text": args.text, "scope": "document"},
+        **{
+            "documents": len(golds),
+            "skipped_forests": len(documents) - len(golds),
+            "baseline": args.baseline,
+        },
+        "systems": {name: system.summary(genres) for name, system in systems.items()},
+    }
+    for name in systems.keys() - {args.baseline} if args.baseline else ():
+        results["systems"][name]["p_values"] = systems[name].p_values(
+            systems[args.baseline], args.bootstrap_samples
+        )
+    print(json.dumps(results, indent=2) if args.json else document_tables(results))
 
 
 def _as_text(results: Mapping[str, Any], args: argparse.Namespace) -> str:

@@ -18,7 +18,7 @@ HELP = "Train a parser by a recipe."
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's options."""
     parser.add_argument(
-        "--recipe", default="default", help="smoke, default, fast, paper, replication or a YAML file"
+        "--recipe", default="default", help="smoke, default, fast, paper, replication, linker or a YAML file"
     )
     parser.add_argument(
         "--data_dir", type=Path, required=True, help="GUM, RST-DT, or a folder of rs3, rs4 or dis files"

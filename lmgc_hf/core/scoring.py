@@ -5,11 +5,13 @@ Analyses are compared by character offsets, so gold and prediction may split the
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from lmgc_hf.core.analyses import Sentence, Span
-from lmgc_hf.core.trees import Tree
+from lmgc_hf.core.document import DocumentData
+from lmgc_hf.core.trees import Tree, binarize
 
 PARSEVAL_METRICS = ("span", "nuclearity", "relation")
 
@@ -88,8 +90,42 @@ def original_parseval_counts(
     The extra key ``full`` asks for span, nuclearity and relation together.
     """
     _check_same_text(gold, predicted)
-    nodes = attachments(gold, classes), attachments(predicted, classes)
-    return node_counts(*nodes) | {"full": Counts.of(nodes[0].items(), nodes[1].items())}
+    return _with_full(attachments(gold, classes), attachments(predicted, classes))
+
+
+def document_counts(
+    gold: Sentence,
+    predicted: Sentence,
+    sentence_starts: Sequence[int],
+    classes: Mapping[str, str] | None = None,
+) -> dict[str, dict[str, Counts]]:
+    """Original Parseval of a document's tree: for ``all`` nodes, and for those ``above_sentence``.
+
+    Args:
+        gold, predicted: The document as one sentence; see ``as_one_sentence``.
+        sentence_starts: The offsets at which the gold sentences start, in order.
+    """
+    starts = sentence_starts[1:]
+    above = [
+        {
+            (start, end): node
+            for (start, end), node in attachments(each, classes).items()
+            if bisect_right(starts, start) != bisect_left(starts, end)
+        }
+        for each in (gold, predicted)
+    ]
+    return {"all": original_parseval_counts(gold, predicted, classes), "above_sentence": _with_full(*above)}
+
+
+def as_one_sentence(document: DocumentData) -> Sentence:
+    """Parseval only compares nodes, so a document can pass for one sentence whose words are its EDUs."""
+    edus = tuple((edu.start, edu.end) for edu in document.edus)
+    relations = tuple(relation for root in document.roots for relation in binarize(root))
+    return Sentence(document.text, edus, tuple(range(len(edus))), relations)
+
+
+def _with_full(gold: Nodes, predicted: Nodes) -> dict[str, Counts]:
+    return node_counts(gold, predicted) | {"full": Counts.of(gold.items(), predicted.items())}
 
 
 def segmentation_f1(golds: Sequence[Sentence], predictions: Sequence[Sentence]) -> float:

@@ -5,7 +5,7 @@ Nothing here recurses, because a document's tree can be deeper than Python's sta
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
@@ -42,6 +42,10 @@ class Relation:
 
     def shifted(self, offset: int) -> Relation:
         return replace(self, start=self.start + offset, split=self.split + offset, end=self.end + offset)
+
+    def over(self, edges: Sequence[int]) -> Relation:
+        """The same relation, where leaf ``i`` stands for the units ``[edges[i], edges[i + 1])``."""
+        return replace(self, start=edges[self.start], split=edges[self.split], end=edges[self.end])
 
     def children(self) -> tuple[Constituent, Constituent]:
         """Each half with its role: a satellite carries the label, and its nucleus carries ``span``."""
@@ -155,3 +159,12 @@ def subtree(relations: Iterable[Relation], start: int, end: int) -> Tree | None:
     if len(inside) != end - start - 1:
         return None
     return in_tree_order(relation.shifted(-start) for relation in inside)
+
+
+def confident(tree: Tree, min_score: float) -> Tree:
+    """The forest that is left without the relations that score less, and without all above them."""
+    dropped: set[tuple[int, int]] = set()
+    for node in reversed(tree):
+        if (node.score or 0.0) < min_score or dropped & {(node.start, node.split), (node.split, node.end)}:
+            dropped.add((node.start, node.end))
+    return tuple(node for node in tree if (node.start, node.end) not in dropped)

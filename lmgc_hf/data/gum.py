@@ -14,6 +14,8 @@ from lmgc_hf.errors import FormatError
 from lmgc_hf.files import read_text, split_lines
 
 _SPLIT_NAMES = {"train": "train", "dev": "validation", "test": "test"}
+_SPEAKER = re.compile(r'\bwho:::"#([A-Z][a-z]*|[a-z]+)')
+_MARKERS = {"head": "# ", "item": "- ", "quote": "> "}
 _LETTER = re.compile(r"[^\W_]")
 
 
@@ -80,6 +82,7 @@ class _Block:
 
     text: str = ""
     starts_paragraph: bool = False
+    marker: str = ""
     tokens: list[TokenRow] = field(default_factory=list)
 
 
@@ -97,8 +100,18 @@ def _read_blocks(path: Path) -> Iterator[_Block]:
             if key.strip() == "text":
                 block.text = value.strip()
             block.starts_paragraph |= key.split()[:1] == ["newpar"]
+            if key.strip() == "newpar_block":
+                block.marker = _marker(value)
         elif token := read_row(line, path, number):
             block.tokens.append(token)
+
+
+def _marker(elements: str) -> str:
+    """From the XML elements that open at a sentence, as in ``sp who:::"#Ana" (2 s) | p (1 s)``."""
+    names = {element.strip().partition(" ")[0] for element in elements.split("|")}
+    speaker = _SPEAKER.search(elements)
+    spoken = f"{speaker[1]}: " if speaker else ""
+    return next((marker for name, marker in _MARKERS.items() if name in names), spoken)
 
 
 def _align(block: _Block, path: Path) -> tuple[list[Span], list[int]]:
@@ -140,7 +153,7 @@ def _sentences(blocks: list[_Block], path: Path, notes: list[str]) -> list[Corpu
     sentences: list[CorpusSentence] = []
     for block in blocks:
         words, edu_starts = _align(block, path)
-        text, starts_paragraph = block.text, block.starts_paragraph
+        text, layout = block.text, (block.starts_paragraph, block.marker)
         if edu_starts[:1] != [0]:
             if not sentences:
                 raise FormatError(
@@ -149,13 +162,11 @@ def _sentences(blocks: list[_Block], path: Path, notes: list[str]) -> list[Corpu
             notes.append(f"{path.name}:{block.tokens[0].line}: joined two sentences that share an EDU.")
             previous = sentences.pop()
             shift = len(previous.text) + 1
-            text, starts_paragraph = f"{previous.text} {text}", previous.starts_paragraph
+            text, layout = f"{previous.text} {text}", (previous.starts_paragraph, previous.marker)
             words = [*previous.words, *((start + shift, end + shift) for start, end in words)]
             edu_starts = [start for start, _ in previous.edus] + [start + shift for start in edu_starts]
         ends = [len(text[:start].rstrip()) for start in [*edu_starts[1:], len(text)]]
-        sentences.append(
-            CorpusSentence(text, list(zip(edu_starts, ends, strict=True)), words, starts_paragraph)
-        )
+        sentences.append(CorpusSentence(text, list(zip(edu_starts, ends, strict=True)), words, *layout))
     return sentences
 
 

@@ -17,12 +17,16 @@ TASKS = {"a": "segmentation", "b": "gold_edus", "c": "predicted_edus"}
 
 @dataclass(frozen=True)
 class CorpusSentence:
-    """A sentence as a reader finds it. ``edus`` and ``words`` are ranges into ``text``."""
+    """A sentence as a reader finds it. ``edus`` and ``words`` are ranges into ``text``.
+
+    ``marker`` is what people would type before it, where the corpus has markup instead: ``# `` or ``Ana: ``.
+    """
 
     text: str
     edus: Sequence[Span]
     words: Sequence[Span] = ()
     starts_paragraph: bool = False
+    marker: str = ""
 
 
 @dataclass
@@ -33,10 +37,13 @@ class Corpus:
     splits: dict[str, list[Row]] = field(default_factory=lambda: {split: [] for split in SPLITS})
     notes: list[str] = field(default_factory=list)
     trees: dict[str, Tree] = field(default_factory=dict)
+    markers: dict[str, list[str]] = field(default_factory=dict)
 
     def add_document(
         self, split: str, name: str, genre: str, sentences: Iterable[CorpusSentence], tree: Tree
     ) -> None:
+        sentences = list(sentences)
+        self.markers[name] = [sentence.marker for sentence in sentences]
         self.splits[split] += document_rows(name, genre, sentences, tree)
         self.trees[name] = in_tree_order(tree)
 

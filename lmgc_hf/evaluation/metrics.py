@@ -1,6 +1,7 @@
 """The scores of ``lmgc_hf.core.scoring`` as ``evaluate`` metrics.
 
-A prediction or a reference is one sentence: a result of the pipeline, or a row of a corpus.
+A prediction or a reference is one sentence: a result of the pipeline, or a row of a corpus. For
+``scope="document"`` it is a result, or ``Document.to_dict()``.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ from lmgc_hf.core.analyses import Sentence
 from lmgc_hf.core.scoring import (
     Counts,
     disrpt_counts,
+    document_counts,
     original_parseval_counts,
     paired,
     parseval_counts,
@@ -20,9 +22,11 @@ from lmgc_hf.core.scoring import (
 )
 from lmgc_hf.data.features import SENTENCE_FEATURES
 from lmgc_hf.text.sentence_records import sentence_from_record
+from lmgc_hf.text.sentences import split_sentences
 
 Record = Mapping[str, Any]
 _ANALYSIS = {"text": Value("string"), **{key: SENTENCE_FEATURES[key] for key in ("edus", "relations")}}
+_ANALYSIS["sentences"] = SENTENCE_FEATURES["edus"]
 
 
 class _SentenceMetric(evaluate.Metric):
@@ -56,6 +60,8 @@ class ParsevalMetric(_SentenceMetric):
     """RST-Parseval F1 for span, nuclearity and relation.
 
     ``original=True`` gives original Parseval, and ``classes`` maps labels to coarse classes.
+    ``scope="document"`` scores whole trees by original Parseval, and adds ``above_sentence_full`` and so on
+    for the nodes that cross the reference's sentences. A forest is refused, since it would score too well.
 
     >>> result = parser("We left early because they waited.")
     >>> ParsevalMetric().compute(predictions=[result], references=[result])
@@ -68,16 +74,41 @@ class ParsevalMetric(_SentenceMetric):
         references: Sequence[Record],
         original: bool = False,
         classes: Mapping[str, str] | None = None,
+        scope: str = "sentence",
     ) -> dict[str, float]:
-        count = original_parseval_counts if original else parseval_counts
-        counts = [count(*pair, classes) for pair in _pairs(references, predictions, with_trees=True)]
+        pairs = _pairs(references, predictions, with_trees=True)
+        if scope == "document":
+            records = zip(pairs, references, predictions, strict=True)
+            counts = [
+                _document_counts(*pair, gold["sentences"] or own["sentences"], classes)
+                for pair, gold, own in records
+            ]
+        elif scope == "sentence":
+            counts = [
+                (original_parseval_counts if original else parseval_counts)(*pair, classes) for pair in pairs
+            ]
+        else:
+            raise ValueError(f"scope must be 'sentence' or 'document', not {scope!r}")
         return {metric: sum((each[metric] for each in counts), Counts()).f1 for metric in counts[0]}
+
+
+def _document_counts(
+    gold: Sentence, predicted: Sentence, sentences: Sequence[Record], classes: Mapping[str, str] | None
+) -> dict[str, Counts]:
+    starts = [sentence["start"] for sentence in sentences] or [
+        start for start, _ in split_sentences(gold.text)
+    ]
+    counts = document_counts(gold, predicted, starts, classes)
+    return counts["all"] | {
+        f"above_sentence_{metric}": each for metric, each in counts["above_sentence"].items()
+    }
 
 
 def _scored(record: Record) -> dict[str, Any]:
     return {
         "text": record["text"],
         "edus": [{key: edu[key] for key in ("start", "end")} for edu in record["edus"]],
+        "sentences": [{key: each[key] for key in ("start", "end")} for each in record.get("sentences") or ()],
         "relations": [
             {key: relation[key] for key in ("left", "right", "nuclearity", "label")}
             for relation in record.get("relations", ())

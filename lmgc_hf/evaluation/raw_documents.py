@@ -5,32 +5,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from lmgc_hf.core.analyses import Sentence, Span
-from lmgc_hf.core.document import DocumentData, edus_at
-from lmgc_hf.core.records import build_forest
+from lmgc_hf.core.document import DocumentData
 from lmgc_hf.core.scoring import Counts, parseval_counts
 from lmgc_hf.core.trees import Relation, binarize
 from lmgc_hf.data.rows import Row
-
-
-def rebuild_documents(rows: Iterable[Row]) -> list[DocumentData]:
-    """The rows of each document as running text, with the trees of its sentences."""
-    by_document = defaultdict(list)
-    for row in rows:
-        by_document[row["document"]].append(row)
-    return [_join(name, own) for name, own in by_document.items()]
-
-
-def _join(name: str, rows: Sequence[Row]) -> DocumentData:
-    text, sentences, relations = "", [], []
-    spans: list[Span] = []
-    for row in rows:
-        text += ("\n\n" if row["starts_paragraph"] else " ") if text else ""
-        sentences.append((len(text), len(text) + len(row["text"])))
-        relations += [Relation.from_dict(record).shifted(len(spans)) for record in row["relations"]]
-        spans += [(len(text) + edu["start"], len(text) + edu["end"]) for edu in row["edus"]]
-        text += row["text"]
-    edus, roots = edus_at(text, spans, sentences), build_forest(relations, len(spans))
-    return DocumentData(id=name, text=text, sentences=sentences, edus=edus, roots=roots)
+from lmgc_hf.data.whole_documents import rebuild_documents
 
 
 def score_documents(

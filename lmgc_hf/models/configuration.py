@@ -75,6 +75,28 @@ class ChartParserConfig(WordEncoderConfig):
     max_chart_edus: int = 32
 
 
+class LinkerConfig(VersionedConfig, PreTrainedConfig):
+    """The linker, which reads the word vectors of the segmenter that it was trained over.
+
+    Attributes:
+        relations: The pairs of nuclearity and label that it may put between sentences.
+        networks: How many networks it averages.
+        max_sentences: A longer document is linked in sections.
+        calibration: For ``fine`` and ``coarse`` labels, the weights that turn evidence into scores.
+    """
+
+    model_type = "lmgc-linker"
+
+    relations: list[list[str]] = field(default_factory=lambda: [["NN", "joint"]])
+    word_size: int = 320
+    hidden_size: int = 128
+    networks: int = 1
+    dropout: float = 0.3
+    input_dropout: float = 0.5
+    max_sentences: int = 200
+    calibration: dict[str, list[float]] = field(default_factory=dict)
+
+
 class BiLSTMSegmenterConfig(VersionedConfig, PreTrainedConfig):
     """``encoder`` and ``pretrained`` are as in ``WordEncoderConfig``.
 

@@ -1,6 +1,7 @@
 """What a caller can ask of a model."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 from lmgc_hf.text.blocks import check_layout
 
@@ -17,6 +18,8 @@ class Options:
     quantize: bool | None = None
     batch_size: int | None = None
     layout: str = "auto"
+    scope: str = "sentence"
+    min_score: float | None = None
 
     def __post_init__(self) -> None:
         check_layout(self.layout)
@@ -29,3 +32,17 @@ class Options:
         for name in ("parse", "rerank", "quantize"):
             if getattr(self, name) not in (True, False, None):
                 raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}")
+        if self.scope not in ("sentence", "document"):
+            raise ValueError(f"scope must be 'sentence' or 'document', not {self.scope!r}")
+        score = self.min_score
+        if score is not None and (
+            isinstance(score, bool) or not isinstance(score, Real) or not 0 <= score <= 1
+        ):
+            raise ValueError(f"min_score must be a number from 0 to 1, not {score!r}")
+
+    def check_together(self) -> None:
+        """Refuse options that contradict each other. A pipeline's and a call's must be merged first."""
+        if self.scope == "document" and not self.parse:
+            raise ValueError("scope='document' joins the trees of sentences, so it needs parse=True")
+        if self.min_score is not None and self.scope != "document":
+            raise ValueError("min_score leaves out links between sentences, so it needs scope='document'")

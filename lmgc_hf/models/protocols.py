@@ -6,6 +6,8 @@ from typing import Protocol
 from torch import Tensor
 
 from lmgc_hf.core.analyses import Candidate, Sentence
+from lmgc_hf.core.trees import Tree
+from lmgc_hf.models.linker.chart import Passage
 from lmgc_hf.runtime.encoders import Runtime
 
 
@@ -52,3 +54,13 @@ class Reranker(Protocol):
         self, candidates: Sequence[Sequence[Sentence]], runtime: Runtime = ...
     ) -> list[list[float] | None]:
         """For each sentence, a score for each of its candidates, or None if it cannot read them."""
+
+
+class Linker(Protocol):
+    """Joins sentences."""
+
+    def read(self, states: Sequence[Tensor]) -> Tensor:
+        """A row for each sentence, from ``segmenter.encode(sentences)``."""
+
+    def link(self, passage: Passage, labels: str = ...) -> Tree:
+        """One scored tree whose leaves are the passage's sentences."""

@@ -11,6 +11,7 @@ from lmgc_hf.checkpoints.backbones import stored_config
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.models.baselines.bilstm_segmenter import BiLSTMCRFSegmenter
 from lmgc_hf.models.baselines.svm_parser import TwoStageSVMParser
+from lmgc_hf.models.linker.part import TopDownLinker
 from lmgc_hf.models.parser import ChartParser
 from lmgc_hf.models.part import Part
 from lmgc_hf.models.rerankers.gpt2 import GPT2ForReranking
@@ -62,6 +63,7 @@ ROLES = {
         Role("segmentation_rerankers", _RERANKERS, many=True, schemes=("e",)),
         Role("parser", (ChartParser, TwoStageSVMParser), required=True),
         Role("tree_rerankers", _RERANKERS, many=True, schemes=("s", "u", "r", "p")),
+        Role("linker", (TopDownLinker,)),
     )
 }
 PART_CLASSES = tuple(dict.fromkeys(part_class for role in ROLES.values() for part_class in role.classes))

@@ -1,8 +1,8 @@
 """The whole chain of the paper's Figure 2: propose segmentations, rerank, propose trees, rerank."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import accumulate, pairwise, starmap
 from typing import Any, Self
 
 import torch
@@ -13,12 +13,16 @@ from lmgc_hf.core.analyses import Analysis, Candidate, Sentence
 from lmgc_hf.core.document import DocumentData
 from lmgc_hf.core.labels import coarse_labels
 from lmgc_hf.core.mixing import Mixing
+from lmgc_hf.core.trees import confident
+from lmgc_hf.errors import CheckpointError
 from lmgc_hf.files import StrPath
 from lmgc_hf.limits import MAX_SENTENCE_EDUS
 from lmgc_hf.models.checkpoint import Checkpoint
 from lmgc_hf.models.confidence import relation_evidence, with_scores
 from lmgc_hf.models.configuration import RSTConfig
 from lmgc_hf.models.documents import with_analyses
+from lmgc_hf.models.linker.chart import Passage
+from lmgc_hf.models.linker.features import places_of
 from lmgc_hf.models.options import Options
 from lmgc_hf.models.part import Part
 from lmgc_hf.models.protocols import Parser, Proposer, Reranker, Segmenter
@@ -32,13 +36,13 @@ _WORDS_PER_GROUP = 20_000
 
 
 class RSTModel(Checkpoint):
-    """A whole parser: a segmenter, a parser, and any number of rerankers for each.
+    """A whole parser: a segmenter, a parser, any number of rerankers for each, and perhaps a linker.
 
     Each role of ``models.roles`` is an attribute, which can be assigned.
 
     >>> model = lmgc_hf.RSTModel.from_pretrained("out")
     >>> list(model.parts())
-    ['segmenter', 'segmentation_reranker', 'parser', 'tree_reranker']
+    ['segmenter', 'segmentation_reranker', 'parser', 'tree_reranker', 'linker']
     >>> model.tree_rerankers = []
     """
 
@@ -113,13 +117,32 @@ class RSTModel(Checkpoint):
         if not (options.rerank and (self.segmentation_rerankers or self.tree_rerankers)):
             # No result shows the other segmentations, and trees keep their rivals for `score` anyway.
             options = replace(options, num_candidates=options.num_candidates or 1)
-        analyses = iter(
-            self.analyze([each for document in documents for each in sentences_of(document)], options)
-        )
-        return [
-            with_analyses(document, list(islice(analyses, len(document.sentences))), options.top_k)
-            for document in documents
-        ]
+        self.check(options)
+        if options.scope == "document":
+            return [
+                with_analyses(
+                    document,
+                    analyses,
+                    options.top_k,
+                    confident(self.linker.link(passage, options.labels), options.min_score or 0.0),
+                )
+                for document, (analyses, passage) in zip(
+                    documents, self.passages(documents, options), strict=True
+                )
+            ]
+        analyses = self.analyze([each for document in documents for each in sentences_of(document)], options)
+        return [with_analyses(document, analyses[own], options.top_k) for document, own in _slices(documents)]
+
+    def check(self, options: Options) -> None:
+        """Refuse options that contradict each other, or that need a part which the model lacks."""
+        options.check_together()
+        if options.scope == "document" and self.linker is None:
+            name = self.config.name_or_path
+            raise CheckpointError(
+                f"{name or 'this model'} has no linker, the part that joins sentences, so it cannot give "
+                "scope='document'. Use scope='sentence', a bundled model, or add a linker with: lmgc train "
+                f"--recipe linker --set linker.model={name or 'MODEL'} --data_dir CORPUS --output_dir FOLDER"
+            )
 
     def forward(self, sentences: Sequence[Sentence]) -> dict[str, Any]:
         """The base models' summed negative log-likelihood as ``loss``, and the word vectors as ``states``."""
@@ -141,15 +164,29 @@ class RSTModel(Checkpoint):
         """
         options = options or Options()
         analyses: list[Analysis] = []
-        group: list[Sentence] = []
-        words = 0
-        for count, sentence in enumerate(sentences, 1):
-            group.append(sentence)
-            words += len(sentence.words)
-            if words >= _WORDS_PER_GROUP or count == len(sentences):
-                analyses += self._analyze_group(group, options, states[len(analyses) : count])
-                group, words = [], 0
+        for group in _groups(sentences):
+            analyses += self._analyze_group(list(sentences[group]), options, states[group])
         return analyses
+
+    @torch.no_grad()
+    def passages(
+        self, documents: Sequence[DocumentData], options: Options
+    ) -> list[tuple[list[Analysis], Passage]]:
+        """The analyses of each document's sentences, and what the linker read in the same word vectors."""
+        sentences = [each for document in documents for each in sentences_of(document)]
+        analyses, rows = [], []
+        for group in _groups(sentences):
+            states = self.segmenter.encode(sentences[group], self.runtime(options))
+            analyses += self.analyze(sentences[group], options, states)
+            rows.append(self.linker.read(states))
+        vectors = torch.cat(rows) if rows else torch.empty(0)
+        return [
+            (
+                analyses[own],
+                Passage([each.sentence for each in analyses[own]], places_of(document), vectors[own]),
+            )
+            for document, own in _slices(documents)
+        ]
 
     def proposer(
         self,
@@ -162,7 +199,7 @@ class RSTModel(Checkpoint):
 
         def propose(part: Proposer, indices: Sequence[int], k: int) -> list[list[Candidate]]:
             chosen = [sentences[index] for index in indices]
-            if not self.parser.shares_encoder:
+            if not (self.parser.shares_encoder or (known and part is self.segmenter)):
                 return part.propose(chosen, k, runtime)
             unread = [index for index in indices if index not in states]
             states.update(
@@ -219,6 +256,21 @@ class RSTModel(Checkpoint):
             evidence = relation_evidence([tree, *rivals], segmentations, mixing)
             trees[rank] = replace(tree, sentence=with_scores(tree.sentence, evidence, weights))
         return Analysis(trees[0].sentence, segmentations, trees)
+
+
+def _slices(documents: Sequence[DocumentData]) -> Iterator[tuple[DocumentData, slice]]:
+    """Each document, with its place among the sentences of all."""
+    edges = accumulate((len(document.sentences) for document in documents), initial=0)
+    return zip(documents, starmap(slice, pairwise(edges)), strict=True)
+
+
+def _groups(sentences: Sequence[Sentence]) -> Iterator[slice]:
+    start = words = 0
+    for end, sentence in enumerate(sentences, 1):
+        words += len(sentence.words)
+        if words >= _WORDS_PER_GROUP or end == len(sentences):
+            yield slice(start, end)
+            start, words = end, 0
 
 
 def _edu_count(sentence: Sentence) -> int:

@@ -53,3 +53,6 @@ tree_reranker:
   epochs: 3
   # Each shape of tree takes a pass of its own, and those further behind seldom win.
   prediction_margin: 1.5
+
+linker:
+  networks: 2

@@ -22,3 +22,6 @@ base:
   head_learning_rate: 1e-3
   warmup: 0.03
   tokenized_share: 0.1
+
+linker:
+  networks: 2

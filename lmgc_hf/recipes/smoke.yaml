@@ -1,4 +1,4 @@
-# All four parts, tiny: a check that a machine and a corpus work. The model it makes parses badly.
+# All five parts, tiny: a check that a machine and a corpus work. The model it makes parses badly.
 precision: auto
 max_train_sentences: 1500
 max_validation_sentences: 200
@@ -32,3 +32,8 @@ segmentation_reranker: &reranker
 tree_reranker:
   <<: *reranker
   scheme: r
+
+linker:
+  networks: 1
+  hidden_size: 64
+  epochs: 4

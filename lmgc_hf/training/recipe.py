@@ -16,6 +16,14 @@ from lmgc_hf.training.settings import Recipe, RerankerSettings
 
 RECIPE_FOLDER = Path(__file__).parent.parent / "recipes"
 
+_OTHER_PARTS = (
+    "base",
+    "bilstm_segmenter",
+    "svm_parser",
+    "distillation",
+    "segmentation_reranker",
+    "tree_reranker",
+)
 _DEEPEST = 3  # As in candidates.proposer.epochs.
 
 
@@ -90,6 +98,11 @@ def _override(settings: dict[str, Any], dotted: str, value: str, others: Mapping
 
 
 def _check(recipe: Recipe) -> None:
+    if recipe.linker and recipe.linker.model:
+        for name in _OTHER_PARTS:
+            if getattr(recipe, name):
+                raise _SettingError(name, f"{name} must be null, since linker.model brings the other parts")
+        return
     replaced = recipe.bilstm_segmenter and recipe.svm_parser
     if not (recipe.base or replaced):
         raise _SettingError("base", "base must be set, unless bilstm_segmenter and svm_parser both are")

@@ -1,4 +1,4 @@
-"""A whole training run: base models, candidates, rerankers, and the checkpoint that joins them."""
+"""A whole training run: base models, candidates, rerankers, linker, and the checkpoint of them all."""
 
 import logging
 import re
@@ -9,8 +9,9 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from lmgc_hf.checkpoints.backbones import backbone_folder
-from lmgc_hf.checkpoints.layout import REPORT_FILE, write_json
+from lmgc_hf.bundled import resolve_model
+from lmgc_hf.checkpoints.backbones import backbone_folder, checkpoint_folder
+from lmgc_hf.checkpoints.layout import REPORT_FILE, Json, write_json
 from lmgc_hf.core.labels import read_descriptions
 from lmgc_hf.core.mixing import Mixing
 from lmgc_hf.data.builder import load_corpus
@@ -30,6 +31,7 @@ from lmgc_hf.training.stages.calibration import fit_calibration
 from lmgc_hf.training.stages.candidates import propose_candidates, read_examples, split_into_folds
 from lmgc_hf.training.stages.distillation import run_distillation
 from lmgc_hf.training.stages.environment import Environment
+from lmgc_hf.training.stages.linker_run import LinkerRun, record_added_linker
 from lmgc_hf.training.stages.lm_head import HeadSettings, fit_head, has_lm_head
 from lmgc_hf.training.stages.pretrained import check_backbone
 from lmgc_hf.training.stages.reranker import train_reranker, tune_mixing
@@ -69,8 +71,12 @@ class Run:
                 f"{data_dir}: no training sentence has a tree of two or more EDUs, at least within the "
                 "recipe's max_words and max_train_sentences"
             )
+        self.linking = LinkerRun.of(recipe, self.corpus, self.environment)
 
     def train(self) -> None:
+        if self.recipe.linker and self.recipe.linker.model:
+            self._add_linker(self.recipe.linker.model)
+            return
         gold_rows = self._rows_for(self.recipe.base)
         rows, imitation = run_distillation(self.recipe, gold_rows, self.stages, self.environment)
         base = run_base_stages(
@@ -87,8 +93,26 @@ class Run:
                     self._reranker(stage, settings, seed, training, validation, head)
                     for seed in settings.seeds
                 ]
+        if self.linking:
+            parts["linker"] = [self.linking.run(base.segmenter, self.recipe.quantize, self.stages)]
         if self.environment.state.is_main_process:
             self._assemble(parts, validation)
+        self.environment.state.wait_for_everyone()
+
+    def _add_linker(self, name: str) -> None:
+        """The output is the model ``name``, with its weights as they are stored, and a new linker."""
+        assert self.linking
+        source = checkpoint_folder(resolve_model(name), "")
+        if source.resolve() == self.output_dir.resolve():
+            raise ValueError(f"linker.model is the output folder, {source}; give --output_dir a new one")
+        config = RSTModel.from_pretrained(source).config
+        parts = {role: [source / path for path in paths] for role, paths in config.parts.items()}
+        parts["linker"] = [self.linking.run(parts["segmenter"][0], config.quantize, self.stages)]
+        if self.environment.state.is_main_process:
+            model = self._gather(parts, config)
+            scores = self.linking.finish(model, self.output_dir)
+            record_added_linker(source, self.output_dir, config.parts, self._record(), scores)
+            model.config.save_pretrained(self.output_dir)
         self.environment.state.wait_for_everyone()
 
     def _check_backbones(self) -> None:
@@ -186,11 +210,10 @@ class Run:
         ]
         return self.stages.run(f"{stage}_reranker", inputs, work) / "reranker"
 
-    def _assemble(self, parts: dict[str, list[Path]], validation: list[Path]) -> None:
-        """Copy the parts into ``output_dir``, then tune what joins them on the validation sentences."""
+    def _gather(self, parts: dict[str, list[Path]], config: RSTConfig) -> RSTModel:
+        """Copy the parts into ``output_dir``, and load them from there."""
         logger.info("assembling the model in %s", self.output_dir)
-        config = RSTConfig(num_candidates=self.recipe.num_candidates, quantize=self.recipe.quantize)
-        config.architectures = [RSTModel.__name__]
+        config.architectures, config.parts = [RSTModel.__name__], {}
         # Written last, so that a half-assembled folder is never taken for a model.
         (self.output_dir / "config.json").unlink(missing_ok=True)
         stems = [role.folders(1)[0] for role in ROLES.values()]
@@ -202,7 +225,21 @@ class Run:
             config.parts[role] = ROLES[role].folders(len(sources))
             for name, source in zip(config.parts[role], sources, strict=True):
                 shutil.copytree(source, self.output_dir / name)
-        model = RSTModel.from_pretrained(self.output_dir, config=config).to(self.environment.state.device)
+        return RSTModel.from_pretrained(self.output_dir, config=config).to(self.environment.state.device)
+
+    def _record(self) -> Json:
+        return {
+            "corpus": self.corpus_name,
+            "recipe": asdict(self.recipe),
+            "precision": self.environment.precision,
+            "processes": self.environment.state.num_processes,
+        }
+
+    def _assemble(self, parts: dict[str, list[Path]], validation: list[Path]) -> None:
+        """Gather the parts, then tune what joins them on the validation sentences."""
+        model = self._gather(
+            parts, RSTConfig(num_candidates=self.recipe.num_candidates, quantize=self.recipe.quantize)
+        )
         for stage, settings in self.rerankers.items():
             if settings.prediction_margin is not None:
                 settings = replace(settings, margin=settings.prediction_margin)
@@ -219,15 +256,12 @@ class Run:
         golds = [row_to_sentence(row) for row in rows if row["is_subtree"]]
         logger.info("calibrating scores on %d sentences", len(golds))
         model.config.calibration = fit_calibration(model, golds)
-        report = {
-            "corpus": self.corpus_name,
-            "recipe": asdict(self.recipe),
-            "precision": self.environment.precision,
-            "processes": self.environment.state.num_processes,
-        }
+        report = self._record()
         if rows:
             logger.info("scoring %d validation sentences", len(rows))
             report["validation"] = summarize(model, rows)
+        if self.linking and (scores := self.linking.finish(model, self.output_dir)):
+            report["document_trees"] = {"validation": scores}
         write_json(self.output_dir / REPORT_FILE, report)
         model.config.save_pretrained(self.output_dir)
 

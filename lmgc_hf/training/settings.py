@@ -128,6 +128,22 @@ class DistillationSettings:
     imitation_weight: Number = 0.0
 
 
+@dataclass(frozen=True)
+class LinkerSettings:
+    """The linker. With ``model``, it is all that the run trains, and the other parts are that model's."""
+
+    model: str | None = None
+    networks: Count = 2
+    hidden_size: Annotated[Count, Field(multiple_of=2)] = 128
+    dropout: BelowOne = 0.3
+    input_dropout: BelowOne = 0.5
+    epochs: Count = 14
+    learning_rate: Positive = 2e-3
+    weight_decay: Number = 0.6
+    marked_share: Share = 0.4
+    unbroken_share: Share = 0.2
+
+
 @with_config(extra="forbid")
 @dataclass(frozen=True)
 class Recipe:
@@ -153,3 +169,4 @@ class Recipe:
     threads: Count | None = None
     save_steps: Count = 100
     work_dir: str | None = None
+    linker: LinkerSettings | None = None

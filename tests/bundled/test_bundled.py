@@ -92,3 +92,19 @@ def test_curly_quotes_parse_like_straight_ones(parser):
 def test_without_network_or_cache_the_error_says_what_to_download(tmp_path):
     with pytest.raises(OSError, match=r"hf download FacebookAI/roberta-base --revision [0-9a-f]{40}"):
         lmgc_hf.RSTModel.from_pretrained(lmgc_hf.DEFAULT_MODEL, cache_dir=tmp_path, local_files_only=True)
+
+
+def test_two_sentences_are_linked(parser):
+    result = parser("The ferry broke down. However, we arrived on time.", scope="document", labels="coarse")
+    assert [relation["label"] for relation in result["relations"]] == ["adversative"]
+
+
+def test_a_heading_governs_its_section_and_a_question_its_answer(parser):
+    result = parser("Repair log\n\nWhy does the valve leak? Its seal is worn.", scope="document")
+    assert relations(result) == [("SN", "organization-heading"), ("SN", "topic-question")]
+
+
+def test_a_document_tree_does_not_depend_on_its_batch(parser):
+    for text, together in zip(HARD_TEXTS, parser(list(HARD_TEXTS), scope="document"), strict=True):
+        assert len(together["relations"]) == max(len(together["edus"]) - 1, 0)
+        assert_same_parse(parser(text, scope="document"), together)

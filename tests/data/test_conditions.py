@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from lmgc_hf.data.conditions import TEXT_STYLES, select_rows
 from lmgc_hf.data.rows import row_to_sentence
-from lmgc_hf.evaluation.raw_documents import rebuild_documents, score_documents
+from lmgc_hf.data.whole_documents import rebuild_documents
+from lmgc_hf.evaluation.raw_documents import score_documents
 from tests.data.sentences import edu_texts
 from tests.evaluation.scripted import row_of
 

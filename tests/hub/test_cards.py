@@ -58,7 +58,7 @@ def test_a_card_is_rendered_from_the_run(run_dir, edit_report):
     card = repo_card(run_dir, "ada/parser")
 
     scores = claimed_scores(card)
-    assert len(scores) == 22
+    assert len(scores) == 24
     assert scores["validation", "segmentation_f1"] == 12.25 and scores["test", "gold_edus_relation"] == 55.25
     assert "| Trees from gold EDUs | 700 | Relation F1 | 55.25 | 66.25 | 77.25 |" in card.split("### Test")[1]
     assert "sentences of up to 25 words" in card and "\nseed: 77\n" in card

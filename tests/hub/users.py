@@ -27,7 +27,9 @@ def parses(model):
     """With the rerankers' scores, so that other weights give another result."""
     from transformers import pipeline
 
-    return pipeline("rst-parsing", model=model)(TEXTS, top_k=3)
+    return pipeline("rst-parsing", model=model)(
+        TEXTS, top_k=3, scope="document" if model.linker else "sentence"
+    )
 
 
 def reranker_score(reranker):

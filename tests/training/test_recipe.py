@@ -14,7 +14,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 @pytest.mark.parametrize("name", sorted(path.stem for path in RECIPE_FOLDER.glob("*.yaml")))
 def test_bundled_recipes_are_valid(name):
     recipe = load_recipe(name)
-    assert (recipe.base or recipe.bilstm_segmenter).backbone
+    assert recipe.linker.model if name == "linker" else (recipe.base or recipe.bilstm_segmenter).backbone
 
 
 def test_the_paper_recipe_has_the_papers_settings():

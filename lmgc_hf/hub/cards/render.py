@@ -34,6 +34,10 @@ _TASKS = {
     "gold_edus": ("Trees from gold EDUs", _TREE_METRICS),
     "predicted_edus": ("Trees from predicted EDUs", _TREE_METRICS),
 }
+_DOCUMENT_MEASURES = {
+    "gold_edus": "Whole trees from gold EDUs: original Parseval Full",
+    "raw_text": "Whole trees from raw text: original Parseval Full",
+}
 
 
 def repo_card(
@@ -134,19 +138,27 @@ def _measures(summary: Json) -> list[tuple[str, str, str, str]]:
 
 def _eval_results(report: Json) -> list[EvalResult]:
     corpus = _corpus_name(report)
+    measured = [
+        ("Sentence", split, f"{task}_{metric}", f"{title}: {name}", report[split]["reranked"][task][metric])
+        for split in filter(report.get, SCORED_SPLITS)
+        for task, title, metric, name in _measures(report[split])
+    ] + [
+        ("Document", split, f"document_{condition}_full", name, scores[condition]["coarse"]["all"]["full"])
+        for split, scores in report.get("document_trees", {}).items()
+        for condition, name in _DOCUMENT_MEASURES.items()
+    ]
     return [
         EvalResult(
             task_type="rst-parsing",
-            task_name="Sentence-level RST discourse parsing",
+            task_name=f"{level}-level RST discourse parsing",
             dataset_type="custom" if corpus == _OWN_CORPUS else corpus.lower(),
             dataset_name=corpus,
             dataset_split=split,
-            metric_type=f"{task}_{metric}",
-            metric_name=f"{title}: {name}",
-            metric_value=report[split]["reranked"][task][metric],
+            metric_type=metric,
+            metric_name=name,
+            metric_value=value,
         )
-        for split in filter(report.get, SCORED_SPLITS)
-        for task, title, metric, name in _measures(report[split])
+        for level, split, metric, name, value in measured
     ]
 
 

@@ -1,0 +1,116 @@
+"""The linker's probabilities for one run of sentences, and the tree that it chooses by them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lmgc_hf.core.analyses import Sentence
+from lmgc_hf.core.trees import Relation
+from lmgc_hf.decoding.top_down import Floats, Indices, best_tree, node_probabilities
+from lmgc_hf.models.linker.features import TOPIC_POOLS, Features, Place
+from lmgc_hf.models.linker.network import Nodes
+
+FLOOR = 0.003  # Less likely nodes are not explored.
+_SPAN_CREDIT = 0.15  # What a right span is worth to the decoder, where a right label adds 1.
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A run of sentences as the linker takes it. ``vectors`` is ``TopDownLinker.read`` of them."""
+
+    sentences: Sequence[Sentence]
+    places: Sequence[Place]
+    vectors: Tensor
+
+    def pick(self, indices: Sequence[int]) -> "Passage":
+        """These sentences alone."""
+        chosen = list(indices)
+        return Passage(
+            [self.sentences[i] for i in chosen], [self.places[i] for i in chosen], self.vectors[chosen]
+        )
+
+
+class Chart:
+    """The mean of a linker's networks over one section."""
+
+    def __init__(self, linker: Any, passage: Passage) -> None:
+        config = linker.config
+        topics, *vectors = passage.vectors.split(
+            [TOPIC_POOLS * config.word_size, *[config.hidden_size] * config.networks], 1
+        )
+        self.linker = linker
+        self.features = Features(passage.sentences, passage.places, topics.unflatten(1, (TOPIC_POOLS, -1)))
+        self._views = [
+            (network, network.context(own, self.features))
+            for network, own in zip(linker.networks, vectors, strict=True)
+        ]
+
+    def splits(self, starts: Indices, ends: Indices) -> Floats:
+        """``[spans, most splits]`` probabilities."""
+        nodes, mask = Nodes.within(self.features, *self._tensors(starts, ends))
+        return _mean([network.splits(context, nodes, mask) for network, context in self._views])
+
+    def root_splits(self) -> list[float]:
+        """The probability of each split of the whole section."""
+        return self.splits(np.array([0]), np.array([self.features.size]))[0].tolist()
+
+    def labels(self, edges: Indices) -> Floats:
+        """``[nodes, relations]`` probabilities, from ``[3, nodes]``."""
+        nodes = Nodes.of(self.features, *self._tensors(*edges))
+        return _mean([network.labels(context, nodes) for network, context in self._views])
+
+    def decode(self, labels: str) -> tuple[list[Relation], Floats]:
+        """The tree with the most expected right nodes, and the evidence for each of its links."""
+        edges, shares = node_probabilities(self.features.size, self.splits, FLOOR)
+        return self.choose(edges, shares[:, None] * self.labels(edges), labels)
+
+    def choose(self, edges: Indices, joint: Floats, labels: str) -> tuple[list[Relation], Floats]:
+        """``decode``, from some nodes and the ``[nodes, relations]`` probability of each with each label.
+
+        The evidence is a constant; the log-odds of the link, and of its span with its label wherever it
+        splits; and the log of its width.
+        """
+        size, linker = self.features.size, self.linker
+        members = np.eye(max(linker.classes) + 1)[linker.classes]
+        spans, span_of = np.unique(edges[0] * (size + 1) + edges[2], return_inverse=True)
+        by_span = np.zeros((len(spans) + 1, joint.shape[1]))  # The last row is for spans never explored.
+        np.add.at(by_span, span_of, joint)
+        rows = np.full((size + 1, size + 1), -1)
+        rows.flat[spans] = np.arange(len(spans))
+        tree = best_tree(((by_span @ members).max(1) + _SPAN_CREDIT * by_span.sum(1))[rows])
+        starts, _, ends = tree
+
+        row_of = {tuple(node): row for row, node in enumerate(edges.T.tolist())}
+        unexplored = FLOOR / 2 * self.labels(tree)
+        found = np.array([row_of.get(tuple(node), -1) for node in tree.T.tolist()], np.int64)
+        exact = np.where(found[:, None] < 0, unexplored, np.vstack([joint, 0 * by_span[-1]])[found])
+        anywhere = np.maximum(by_span[rows[starts, ends]], exact)
+        # The class comes first, so that fine and coarse labels agree.
+        in_class = members.T[(anywhere @ members).argmax(1)]
+        best = (anywhere * in_class).argmax(1)
+        counted = in_class if labels == "coarse" else np.eye(len(members))[best]
+        odds = [_log_odds((each * counted).sum(1)) for each in (exact, anywhere)]
+        names = linker.coarse if labels == "coarse" else {}
+        links = [
+            Relation(start, split, end, nuclearity, names.get(label, label))
+            for (start, split, end), (nuclearity, label) in zip(
+                tree.T.tolist(), (linker.relations[index] for index in best), strict=True
+            )
+        ]
+        return links, np.stack([np.ones(len(links)), *odds, np.log(ends - starts)], 1)
+
+    def _tensors(self, *arrays: Indices) -> list[Tensor]:
+        return [torch.as_tensor(array, device=self.features.sentences.device) for array in arrays]
+
+
+def _mean(log_probabilities: list[Tensor]) -> Floats:
+    return torch.stack(log_probabilities).exp().mean(0).cpu().numpy()
+
+
+def _log_odds(probabilities: Floats) -> Floats:
+    clipped = probabilities.clip(1e-4, 1 - 1e-4)
+    return np.log(clipped / (1 - clipped))

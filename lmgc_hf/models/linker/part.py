@@ -1,0 +1,101 @@
+"""The linker as a part of a model: from the segmenter's word vectors to scored links between sentences."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from lmgc_hf.core.labels import coarse_labels
+from lmgc_hf.core.trees import Tree, in_tree_order
+from lmgc_hf.models.configuration import LinkerConfig
+from lmgc_hf.models.linker.chart import Chart, Passage
+from lmgc_hf.models.linker.features import POOLS, TOPIC_POOLS, pool_words
+from lmgc_hf.models.linker.network import LinkNetwork
+from lmgc_hf.models.linker.sections import section_edges
+from lmgc_hf.models.part import Part, RelationInventory
+
+# Without calibration, a score is the networks' own probability.
+_UNCALIBRATED = (0.0, 1.0, 0.0, 0.0)
+
+
+class TopDownLinker(RelationInventory, Part):
+    """Joins sentences into one tree, by splitting runs of them from the whole document down."""
+
+    config_class = LinkerConfig
+    pool_mean: Tensor
+    pool_spread: Tensor
+
+    def __init__(self, config: LinkerConfig) -> None:
+        super().__init__(config)
+        self.coarse = coarse_labels(self.labels)
+        kinds = [(nuclearity, self.coarse[label]) for nuclearity, label in config.relations]
+        self.classes = [sorted(set(kinds)).index(kind) for kind in kinds]
+        self.networks: Any = nn.ModuleList(LinkNetwork(config, self.classes) for _ in range(config.networks))
+        self.register_buffer("pool_mean", torch.zeros(POOLS, config.word_size))
+        self.register_buffer("pool_spread", torch.ones(POOLS, config.word_size))
+        self.post_init()
+
+    @property
+    def needs_tokenizer(self) -> bool:
+        """It reads the segmenter's word vectors."""
+        return False
+
+    def _init_weights(self, module: nn.Module) -> None:
+        """Each layer keeps PyTorch's own initialisation."""
+
+    def standardize(self, pooled: Tensor) -> Tensor:
+        """The networks' input, from ``pool_words``."""
+        return ((pooled - self.pool_mean) / self.pool_spread).flatten(1)
+
+    @torch.no_grad()
+    def read(self, states: Sequence[Tensor]) -> Tensor:
+        """A row for each sentence, from ``segmenter.encode``. It is all that linking needs of the words."""
+        words, lengths = torch.cat(list(states)).to(self.device, self.dtype), list(map(len, states))
+        if words.shape[1] != self.config.word_size:
+            raise ValueError(
+                f"this linker reads word vectors of size {self.config.word_size}, and the segmenter's have "
+                f"{words.shape[1]}. A linker works only with the segmenter that it was trained over."
+            )
+        pooled = pool_words(words, lengths)
+        inputs = self.standardize(pooled)
+        vectors = [network.read(inputs, words, lengths) for network in self.networks]
+        return torch.cat([pooled[:, :TOPIC_POOLS].flatten(1), *vectors], 1)
+
+    @torch.no_grad()
+    def link(self, passage: Passage, labels: str = "fine") -> Tree:
+        """One binary tree whose leaves are the sentences, with ``fine`` or ``coarse`` labels.
+
+        Past ``config.max_sentences``, sections are linked one by one, and then joined by their first
+        sentences. Nothing tells how often the links that make and join sections are right, so they score 0.
+        """
+        weights = np.array(self.config.calibration.get(labels, _UNCALIBRATED))
+        size, links = len(passage.sentences), []
+        firsts = list(range(size))
+        while len(firsts) > 1:
+            units = passage.pick(firsts)
+            edges, at = self.sections(units), [*firsts, size]
+            for start, end in pairwise(edges):
+                found, evidence = Chart(self, units.pick(range(start, end))).decode(labels)
+                scores = (1 + np.tanh(evidence @ weights / 2)) / 2
+                if len(firsts) < size:
+                    scores[:] = 0.0
+                elif len(edges) > 2:
+                    scores[:1] = 0.0
+                links += [
+                    replace(link.shifted(start).over(at), score=score)
+                    for link, score in zip(found, scores.tolist(), strict=True)
+                ]
+            firsts = [firsts[edge] for edge in edges[:-1]]
+        return in_tree_order(links)
+
+    def sections(self, passage: Passage) -> list[int]:
+        """The first sentence of each section, and then the number of sentences."""
+        return section_edges(
+            passage.places,
+            self.config.max_sentences,
+            lambda start, end: Chart(self, passage.pick(range(start, end))).root_splits(),
+        )
