@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -48,6 +49,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     model.add_argument(
         "--model", default=DEFAULT_MODEL, help="a folder, a Hub id, 'default' or 'fast' (default: default)"
     )
+    model.add_argument(
+        "--scope", choices=["sentence", "document"], help="what one tree covers (default: sentence)"
+    )
+    model.add_argument(
+        "--min-score",
+        type=_score,
+        metavar="P",
+        help="with --scope document, leave out weaker links between sentences",
+    )
     model.add_argument("--no-parse", action="store_true", help="find EDUs only")
     model.add_argument("--no-rerank", action="store_true", help="take the base models' first choice")
     model.add_argument("--labels", choices=["fine", "coarse"], default="fine", help="default: fine")
@@ -64,14 +74,8 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("give either --text or files, not both")
     if args.text is None and not args.inputs and sys.stdin.isatty():
         raise ValueError('nothing to parse; try: lmgc parse --text "We left because it rained."')
-    if args.column is None and args.id_column is not None:
-        raise ValueError("--id-column needs --column")
-    failures = Failures()
-    destination = Destination(args, args.inputs or ([] if args.text is not None else ["-"]), failures)
-    if (args.top_k or 1) > 1 and destination.format not in ("json", "jsonl"):
-        raise ValueError("only JSON holds the alternatives of --top-k; add --to json")
-    if args.no_parse and destination.format in TABLES:
-        raise ValueError("a table has a row for each relation, and --no-parse finds none; try --to edus")
+    destination = Destination(args, args.inputs or ([] if args.text is not None else ["-"]), Failures())
+    _check_together(args, destination.format)
     parser = BatchParser(args.model, args.device, _pipeline_options(args, destination.format))
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "RANK" not in os.environ:
         return _parse_all(args, destination, parser, parser.parse, shares=1)
@@ -88,6 +92,29 @@ def run(args: argparse.Namespace) -> int:
     return status
 
 
+def _check_together(args: argparse.Namespace, output_format: str) -> None:
+    """Refuse options that contradict each other, before any input is read or a model is loaded."""
+    if args.column is None and args.id_column is not None:
+        raise ValueError("--id-column needs --column")
+    if (args.top_k or 1) > 1 and output_format not in ("json", "jsonl"):
+        raise ValueError("only JSON holds the alternatives of --top-k; add --to json")
+    if args.no_parse and output_format in TABLES:
+        raise ValueError("a table has a row for each relation, and --no-parse finds none; try --to edus")
+    if args.min_score is not None and args.scope != "document":
+        raise ValueError("--min-score leaves out links between sentences, so it needs --scope document")
+    if args.scope == "document" and args.no_parse:
+        raise ValueError("--scope document builds a tree, so it does not go with --no-parse")
+    if args.scope == "document" and not WRITERS[output_format].holds_trees:
+        raise ValueError(f"--scope document builds a tree, which the {output_format} format cannot hold")
+
+
+def _score(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) <= 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"expected a number from 0 to 1, not {text!r}")
+
+
 def _pipeline_options(args: argparse.Namespace, output_format: str) -> dict[str, Any]:
     options = {
         "parse": not args.no_parse and WRITERS[output_format].holds_trees,
@@ -95,7 +122,7 @@ def _pipeline_options(args: argparse.Namespace, output_format: str) -> dict[str,
         "labels": args.labels,
         "layout": args.layout,
     }
-    chosen = ("num_candidates", "top_k", "quantize", "dtype", "batch_size", "revision")
+    chosen = ("num_candidates", "top_k", "quantize", "dtype", "batch_size", "revision", "scope", "min_score")
     return options | {name: getattr(args, name) for name in chosen if getattr(args, name) is not None}
 
 

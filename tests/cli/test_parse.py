@@ -161,6 +161,26 @@ def test_options_reach_the_pipeline(parse):
     assert [each["reranker_score"] for each in alternatives] == [None, None]
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*holds only EDUs")
+def test_document_scope_gives_one_tree_over_an_annotated_files_own_edus(lmgc):
+    edus = [*EDUS, ["Wait. No, go on", "if", "you can."]]
+    names = ["rs3", "dis", "rsd", "edus", "conllu", "tok", "json"]
+    for name in names:
+        document(edus).write(f"in/a.{name}")
+    command = "parse", "--model", "fast", "--scope", "document"
+    assert lmgc(*command, "in", "--to", "rs3", "-o", "out/") == (0, "", "")
+    parsed = list(Document.read_all("out"))
+    assert len(parsed) == len(names)
+    for each in parsed:
+        assert [(root.start, root.end) for root in each.roots] == [(0, 6)]
+        assert [edu.text.replace(" ", "") for edu in each.edus] == [
+            edu.text.replace(" ", "") for edu in document(edus).edus
+        ]
+    assert lmgc(*command, "in/a.json", "--min-score", 1, "-o", "a.json")[0] == 0
+    assert [(root.start, root.end) for root in Document.read("a.json").roots] == [(0, 2), (2, 3), (3, 6)]
+
+
 def test_the_layout_can_be_chosen(parse):
     results = [parse("--text", "- Go\n- Stop\nnow", "--to", "json", "--layout", each)[1] for each in LAYOUTS]
     counts = [len(json.loads(result)["sentences"]) for result in results]
@@ -186,6 +206,9 @@ def test_a_finished_folder_needs_no_model(lmgc, tmp_path):
     [
         (["a.txt", "--text", "Go."], "not both"),
         (["--text", "Go.", "--top-k", 2], "--to json"),
+        (["--text", "Go.", "--min-score", 0.5], "needs --scope document"),
+        (["--text", "Go.", "--scope", "document", "--no-parse"], "does not go with --no-parse"),
+        (["--text", "Go.", "--scope", "document", "--to", "edus"], "edus format cannot hold"),
         (["--text", "Go.", "-o", "a.pdf"], "with --to"),
         (["--text", "Go.", "--device", "nowhere"], "nowhere"),
     ],
