@@ -27,7 +27,14 @@ LAYERS = [
         "runtime",
     ),
     *("checkpoints", "hub", "models", "pipelines", "data", "evaluation"),
-    *("training", "training.objectives", "training.trainers", "training.stages", "training.run"),
+    *(
+        "training",
+        "training.objectives",
+        "training.trainers",
+        "training.stages",
+        "training.run",
+        "training.fine_tuning",
+    ),
     *("metrics", "reranking", "integrations", "cli", "__main__", "__init__"),
 ]
 

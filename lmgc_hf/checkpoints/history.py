@@ -15,7 +15,7 @@ from lmgc_hf.checkpoints.layout import CARD_FILE, REPORT_FILE, Json, listed_part
 
 SCORED_SPLITS = ("validation", "test")
 CHANGED = "changed"  # In a record: the weights are not known to be those that the run left.
-RECORD_KEYS = ("run", "corpus", "recipe", "precision", "remark", CHANGED)
+RECORD_KEYS = ("run", "corpus", "recipe", "precision", "remark", "ancestors", CHANGED)
 
 
 def read_record(part_folder: Path) -> Json:

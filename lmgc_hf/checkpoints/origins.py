@@ -27,7 +27,7 @@ class Origin:
         self.report = read_report(folder.parent) if self.name in self.siblings else {}
         self.config, self.parser_config = (read_json(each / CONFIG_FILE) for each in (folder, folder.parent))
         # Loading in lower precision has changed the weights already.
-        self.digest = _digest(part) if self.record and part.dtype == torch.float32 else None
+        self.digest = _digest(part) if part.dtype == torch.float32 else None
 
     def describes(self, part: PreTrainedModel) -> bool:
         """False once a new training run has taken the checkpoint for its backbone, and so starts afresh."""

@@ -3,13 +3,17 @@
 import argparse
 import json
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from lmgc_hf.cli.messages import say
 from lmgc_hf.cli.options import add_runtime_arguments, count
 from lmgc_hf.data.conditions import TEXT_STYLES, select_rows
+from lmgc_hf.data.corpus import describe_corpus, read_corpus
+from lmgc_hf.data.rows import Corpus
 
 HELP = "Score models on GUM, RST-DT or your own annotated files."
 
@@ -25,8 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(*dict.fromkeys([name, name.replace("_", "-")]), **settings)
 
     data = parser.add_argument_group("sentences")
-    add(data, "--data_dir", metavar="DIR", help="GUM, RST-DT, or a folder of rs3, rs4 or dis files")
-    add(data, "--split", choices=["train", "validation", "dev", "test"], default="test", help="default: test")
+    add(data, "--data_dir", metavar="DIR", help="GUM, RST-DT, or rs3, rs4 or dis files: a folder, or one")
+    split_help = "default: test, or all of a folder that has no splits"
+    add(data, "--split", choices=["train", "validation", "dev", "test", "all"], help=split_help)
+    add(data, "--skip_bad_files", action="store_true", help="leave out the files that cannot be read")
     add(data, "--sentence_file", metavar="FILE", help="RST-DT's sentences, one a line")
     add(data, "--ptb_dir", metavar="DIR", help="take RST-DT's sentences from the Penn Treebank")
     add(data, "--text", choices=list(TEXT_STYLES), default="raw", help="how it is written (default: raw)")
@@ -74,7 +80,6 @@ def run(args: argparse.Namespace) -> int:
     results, label_embeddings = _evaluate(args, models)
     print(json.dumps(results, indent=2) if args.json else _as_text(results, args))
     if args.report:
-        from lmgc_hf.cli.messages import say
         from lmgc_hf.evaluation.reports.page import write_report
 
         say(f"wrote {write_report(args.report, results, label_embeddings)}")
@@ -118,8 +123,32 @@ def _check_options(args: argparse.Namespace, models: Mapping[str, str]) -> None:
             )
 
 
+def _read_corpus(args: argparse.Namespace, models: Mapping[str, str]) -> tuple[Corpus, str]:
+    """The corpus, and the split to score."""
+    from lmgc_hf.checkpoints.layout import REPORT_FILE, read_json
+
+    corpus = read_corpus(
+        args.data_dir, args.sentence_file, args.ptb_dir, skip_bad_files=args.skip_bad_files, needed=()
+    )
+    # A model that was trained on this folder has seen all but the documents that its run held out.
+    reports = [read_json(Path(model, REPORT_FILE)) for model in models.values()]
+    is_seen = Path(args.data_dir).resolve().name in [report.get("corpus") for report in reports]
+    split = {None: "test" if corpus.has_own_splits or is_seen else "all", "dev": "validation"}.get(
+        args.split, args.split
+    )
+    if split == "all" and not corpus.has_own_splits:
+        say(f"scoring all {len(corpus.trees):,} document(s); if a model trained on them, add --split test")
+        for note in corpus.notes:
+            if note.startswith(("Skipped", "Ignored")):
+                say(note)
+    else:
+        print(describe_corpus(corpus), file=sys.stderr)
+    if not corpus.rows(split):
+        raise ValueError(f"{args.data_dir} has no {split} sentences; to score what it has, add --split all")
+    return corpus, split
+
+
 def _evaluate(args: argparse.Namespace, models: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    from lmgc_hf.data.builder import load_corpus
     from lmgc_hf.evaluation.breakdowns import label_frequencies
     from lmgc_hf.evaluation.own_candidates import CandidateFile
     from lmgc_hf.evaluation.results import gather_results
@@ -127,13 +156,12 @@ def _evaluate(args: argparse.Namespace, models: Mapping[str, str]) -> tuple[dict
     from lmgc_hf.evaluation.tasks import gold_labels, label_classes
     from lmgc_hf.pipelines.loading import load_pipeline
 
-    corpus = load_corpus(args.data_dir, sentence_file=args.sentence_file, ptb_dir=args.ptb_dir)
-    split = "validation" if args.split == "dev" else args.split
-    chosen = select_rows(corpus[split].to_list(), args.max_words, args.max_sentences)
+    corpus, split = _read_corpus(args, models)
+    chosen = select_rows(corpus.rows(split), args.max_words, args.max_sentences)
     if not chosen:
         raise ValueError(f"no {split} sentence has at most {args.max_words} word(s)")
     rows = [TEXT_STYLES[args.text](row) for row in chosen]
-    training_rows = corpus["train"].to_list()
+    training_rows = corpus.rows("train")
     labels = gold_labels([*training_rows, *rows])
     candidates = args.candidates and CandidateFile(args.candidates, args.num_candidates)
 
@@ -162,7 +190,7 @@ def _evaluate(args: argparse.Namespace, models: Mapping[str, str]) -> tuple[dict
     else:
         systems = run_systems(loaders, rows, labels, plan)
     results = {
-        "corpus": corpus[split].info.description.partition("\n")[0],
+        "corpus": corpus.name,
         "split": split,
         **{option: getattr(args, option) for option in ("text", "max_words", "max_sentences")},
         "training_labels": label_frequencies(training_rows, label_classes(labels)),
@@ -172,16 +200,14 @@ def _evaluate(args: argparse.Namespace, models: Mapping[str, str]) -> tuple[dict
 
 
 def _evaluate_documents(args: argparse.Namespace, models: Mapping[str, str]) -> None:
-    from lmgc_hf.data.corpus import read_corpus
     from lmgc_hf.data.whole_documents import rebuild_documents
     from lmgc_hf.evaluation.document_trees import TreeScores
     from lmgc_hf.evaluation.reports.document_tables import document_tables
     from lmgc_hf.models.options import Options
     from lmgc_hf.pipelines.loading import load_pipeline
 
-    corpus = read_corpus(args.data_dir, args.sentence_file, args.ptb_dir)
-    split = "validation" if args.split == "dev" else args.split
-    rows = [TEXT_STYLES[args.text](row) for row in corpus.splits[split]]
+    corpus, split = _read_corpus(args, models)
+    rows = [TEXT_STYLES[args.text](row) for row in corpus.rows(split)]
     documents = rebuild_documents(rows, corpus.trees)
     if not (golds := [document for document in documents if len(document.roots) == 1]):
         raise ValueError(

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from lmgc_hf import __version__
 from lmgc_hf.cli import compare, convert, evaluate, parse, publish, serve, train
 from lmgc_hf.cli.messages import describe, say
+from lmgc_hf.errors import FormatError
 
 COMMANDS = {
     "parse": parse,
@@ -59,5 +60,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         say(f"error: `lmgc {args.command}` needs {error.name}; in a checkout, run: pip install '.[{extra}]'")
     except (ValueError, OSError) as error:
-        say(f"error: {describe(error)}")
+        # A folder's error lists its bad files, a line each.
+        first, *details = str(error).split("\n") if isinstance(error, FormatError) else [describe(error)]
+        for line in (f"error: {first}", *details):
+            say(line)
     return 1

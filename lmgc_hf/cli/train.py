@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,14 +13,16 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from lmgc_hf.hub.upload import Repo
 
-HELP = "Train a parser by a recipe."
+HELP = "Train a parser by a recipe, or fine-tune one."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's options."""
-    parser.add_argument(
-        "--recipe", default="default", help="smoke, default, fast, paper, replication, linker or a YAML file"
-    )
+    recipes = "smoke, default, fast, paper, replication, linker, fine_tune or a YAML file (default: default)"
+    parser.add_argument("--recipe", help=recipes)
+    parser.add_argument("--model", help="fine-tune this: 'default', 'fast', a folder or a Hub id")
+    skip_help = "leave out the files that cannot be read"
+    parser.add_argument("--skip_bad_files", "--skip-bad-files", action="store_true", help=skip_help)
     parser.add_argument(
         "--data_dir", type=Path, required=True, help="GUM, RST-DT, or a folder of rs3, rs4 or dis files"
     )
@@ -51,13 +54,18 @@ def run(args: argparse.Namespace) -> int:
     """Returns the exit code."""
     from lmgc_hf.training.recipe import load_recipe
 
-    recipe = load_recipe(args.recipe, dict(args.set))
+    overrides = {"fine_tuning.model": json.dumps(args.model)} if args.model else {}
+    overrides |= {"skip_bad_files": "true"} if args.skip_bad_files else {}
+    recipe = load_recipe(
+        args.recipe or ("fine_tune" if args.model else "default"), overrides | dict(args.set)
+    )
     _check_hub_options(args)
 
+    from lmgc_hf.training.fine_tuning.run import FineTuningRun
     from lmgc_hf.training.run import Run
 
     with _progress_on_stderr():
-        training = Run(recipe, args.data_dir, args.output_dir)
+        training = (FineTuningRun if recipe.fine_tuning else Run)(recipe, args.data_dir, args.output_dir)
         pushes = args.push_to_hub is not None and training.environment.state.is_main_process
         repo = _writable_repo(args) if pushes else None
         training.train()

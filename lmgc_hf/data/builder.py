@@ -36,13 +36,18 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         sentence_file: StrPath | None = None,
         ptb_dir: StrPath | None = None,
         cache_dir: StrPath | None = None,
+        skip_bad_files: bool = False,
         **kwargs: Any,
     ) -> None:
         if data_dir is None:
             raise ValueError(
                 "no corpus is downloaded; pass data_dir=, the folder of RST-DT, GUM or your own files"
             )
-        corpus = data_dir if isinstance(data_dir, Corpus) else read_corpus(data_dir, sentence_file, ptb_dir)
+        corpus = (
+            data_dir
+            if isinstance(data_dir, Corpus)
+            else read_corpus(data_dir, sentence_file, ptb_dir, skip_bad_files=skip_bad_files)
+        )
         self._corpus, self._description = corpus, describe_corpus(corpus)
         digest = hashlib.sha256(json.dumps([corpus.splits, self._description]).encode()).hexdigest()
         kwargs.setdefault("dataset_name", "lmgc_" + corpus.name.lower().replace("-", "").replace(" ", "_"))
@@ -68,6 +73,7 @@ def load_corpus(
     ptb_dir: StrPath | None = None,
     cache_dir: StrPath | None = None,
     verbose: bool = True,
+    skip_bad_files: bool = False,
 ) -> Any:
     """The ``train``, ``validation`` and ``test`` sentences of GUM, RST-DT or a folder of annotated files.
 
@@ -81,13 +87,20 @@ def load_corpus(
         ptb_dir: For RST-DT, a folder with the Penn Treebank's ``.mrg`` files, whose sentences the paper used.
         cache_dir: Where the Arrow tables go, if not in the cache of ``datasets``.
         verbose: Whether to print the description to standard error.
+        skip_bad_files: In a folder of your own, leave out the files that cannot be read, and name them.
 
     >>> list(lmgc_hf.load_corpus("GUM", verbose=False))
     ['train', 'validation', 'test']
     >>> len(lmgc_hf.load_corpus("GUM", split="train[:5]", verbose=False))
     5
     """
-    builder = CorpusBuilder(data_dir, sentence_file=sentence_file, ptb_dir=ptb_dir, cache_dir=cache_dir)
+    builder = CorpusBuilder(
+        data_dir,
+        sentence_file=sentence_file,
+        ptb_dir=ptb_dir,
+        cache_dir=cache_dir,
+        skip_bad_files=skip_bad_files,
+    )
     if verbose:
         print(builder.info.description, file=sys.stderr)
     builder.download_and_prepare()

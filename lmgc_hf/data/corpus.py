@@ -1,10 +1,11 @@
 """Finds out which corpus a folder holds, reads it and describes it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from lmgc_hf.data.folder import read_folder
+from lmgc_hf.data.folder import is_annotated_file, read_folder
 from lmgc_hf.data.gum import is_gum, read_gum
-from lmgc_hf.data.rows import TASKS, Corpus, task_rows
+from lmgc_hf.data.rows import SPLITS, TASKS, Corpus, task_rows
 from lmgc_hf.data.rstdt import RST_DT, is_rstdt, read_rstdt
 from lmgc_hf.data.rstdt_inventory import PAPER_COUNTS
 from lmgc_hf.errors import FormatError
@@ -17,21 +18,26 @@ def _optional_path(path: StrPath | None) -> Path | None:
 
 
 def read_corpus(
-    data_dir: StrPath, sentence_file: StrPath | None = None, ptb_dir: StrPath | None = None
+    data_dir: StrPath,
+    sentence_file: StrPath | None = None,
+    ptb_dir: StrPath | None = None,
+    *,
+    skip_bad_files: bool = False,
+    needed: Sequence[str] = SPLITS,
 ) -> Corpus:
-    """GUM, RST-DT or a folder of annotated files, as ``load_corpus`` takes them."""
+    """A corpus as ``load_corpus`` takes it. The ``needed`` splits must have sentences."""
     source = Path(data_dir).expanduser()
     sentence_file, ptb_dir = _optional_path(sentence_file), _optional_path(ptb_dir)
     for path in (source, sentence_file, ptb_dir):
         if path and not path.exists():
             raise FormatError(path, None, "no such file or folder")
-    if not is_gum(source) and is_rstdt(source):
+    if not is_gum(source) and not is_annotated_file(source) and is_rstdt(source):
         corpus = read_rstdt(source, sentence_file, ptb_dir)
     elif sentence_file or ptb_dir:
         raise FormatError(source, None, "not RST-DT, the only corpus that takes sentence_file or ptb_dir")
     else:
-        corpus = read_gum(source) if is_gum(source) else read_folder(source)
-    if empty := [split for split, rows in corpus.splits.items() if not rows]:
+        corpus = read_gum(source) if is_gum(source) else read_folder(source, skip_bad_files)
+    if empty := [split for split in needed if not corpus.splits[split]]:
         cause = f"read as {corpus.name}, it has no sentences for {', '.join(empty)}."
         raise FormatError(source, None, " ".join([cause, *corpus.notes]))
     return corpus

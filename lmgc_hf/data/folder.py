@@ -1,12 +1,13 @@
 """Reads any folder of rs3, rs4 or dis files, so that people can train on their own annotations."""
 
 import hashlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 from lmgc_hf.core.trees import binarize
 from lmgc_hf.data.gum import is_gum
-from lmgc_hf.data.rows import Corpus, CorpusSentence
+from lmgc_hf.data.rows import SPLITS, Corpus, CorpusSentence
 from lmgc_hf.documents import Document
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import visible_files
@@ -22,11 +23,17 @@ _SPLIT_FOLDERS = {
 _HELD_OUT_SHARE = 0.1
 
 
-def read_folder(folder: Path) -> Corpus:
-    """Its splits follow its subfolders, or else are drawn."""
+def is_annotated_file(path: Path) -> bool:
+    """Whether its suffix is one that a folder's trees are read from."""
+    return path.suffix.lower() in _SUFFIXES
+
+
+def read_folder(folder: Path, skip_bad_files: bool = False) -> Corpus:
+    """A folder, or one file. The splits follow the subfolders, or else are drawn."""
     corpus = Corpus("Annotated folder")
-    documents = _read_documents(folder, corpus.notes)
-    splits = _assign_splits(folder, list(documents), corpus.notes)
+    documents = _read_documents(folder, skip_bad_files, corpus.notes)
+    corpus.has_own_splits = any(map(_split_folder, documents))
+    splits = _assign_splits(folder, documents, corpus.notes)
     inside_edus = {}
     for name, document in documents.items():
         _add_document(corpus, splits[name], name, document)
@@ -41,32 +48,32 @@ def read_folder(folder: Path) -> Corpus:
     return corpus
 
 
-def _read_documents(folder: Path, notes: list[str]) -> dict[str, Document]:
-    """Documents by their path below the folder, without the suffix."""
+def _read_documents(folder: Path, skip_bad_files: bool, notes: list[str]) -> dict[str, Document]:
+    """Documents by their path below the folder, without the suffix unless two would share a name."""
     documents: dict[str, Document] = {}
-    path_of_text: dict[str, Path] = {}
-    skipped: dict[str, list[str]] = {}
-    for path in visible_files(folder):
-        name = path.relative_to(folder).with_suffix("").as_posix()
+    skipped, faults = defaultdict(list), []
+    for path in visible_files(folder) if folder.is_dir() else [folder]:
         if path.name == "splits.md" and is_gum(path.parent):
             raise FormatError(folder, None, f"GUM is further down; give its own folder, {path.parent}")
-        if path.suffix.lower() not in _SUFFIXES:
-            reason = f"only {', '.join(_SUFFIXES)} files are read"
-        elif path.name.startswith("GENTLE_"):
-            reason = "GENTLE is for testing only"
-        elif not (document := Document.read(path)).edus:
-            raise FormatError(path, None, "holds no EDUs")
-        elif not document.text.strip("_ "):
-            reason = "their text is underscores, as in GUM's Reddit files"
-        elif name in documents:
-            raise FormatError(path, None, "this document is also here in another format; keep one of them")
-        elif (first := path_of_text.setdefault("".join(document.text.split()), path)) != path:
-            # A second annotation of a training text must not end up among the test documents.
-            raise FormatError(path, None, f"has the same text as {first}; keep one annotation of each text")
-        else:
-            documents[name] = document
-            continue
-        skipped.setdefault(reason, []).append(path.name)
+        relative = path.relative_to(folder if folder.is_dir() else folder.parent)
+        name = relative.with_suffix("").as_posix()
+        try:
+            if not is_annotated_file(path):
+                skipped[f"only {', '.join(_SUFFIXES)} files are read"].append(path.name)
+            elif path.name.startswith("GENTLE_") and path != folder:
+                skipped["GENTLE is for testing only"].append(path.name)
+            elif not (document := Document.read(path)).edus:
+                raise FormatError(path, None, "holds no EDUs")
+            elif not document.text.strip("_ "):
+                skipped["their text is underscores, as in GUM's Reddit files"].append(path.name)
+            else:
+                documents[relative.as_posix() if name in documents else name] = document
+        except (FormatError, OSError) as error:
+            faults.append(error)
+    if faults and not skip_bad_files:
+        cause = f"{len(faults)} file(s) cannot be read. Mend them, or leave them out with skip_bad_files:"
+        raise FormatError(folder, None, "\n".join([cause, *map(str, faults)]))
+    notes += [f"Skipped {fault}" for fault in faults]
     notes += [f"Skipped {len(names)} file(s), such as {names[0]}: {why}." for why, names in skipped.items()]
     if not documents:
         cause = "holds neither GUM, RST-DT nor any usable rs3, rs4 or dis file."
@@ -74,14 +81,27 @@ def _read_documents(folder: Path, notes: list[str]) -> dict[str, Document]:
     return documents
 
 
-def _assign_splits(folder: Path, names: Sequence[str], notes: list[str]) -> dict[str, str]:
-    given = {name: split for name in names if (split := _split_folder(name))}
-    if given and (stray := [name for name in names if name not in given]):
+def _assign_splits(folder: Path, documents: Mapping[str, Document], notes: list[str]) -> dict[str, str]:
+    given = {name: split for name in documents if (split := _split_folder(name))}
+    if given and (stray := [name for name in documents if name not in given]):
         cause = f"has split folders, but {len(stray)} file(s), such as {stray[0]}, are outside them"
         raise FormatError(folder, None, cause)
-    splits = given or dict.fromkeys(names, "train")
+    annotations = defaultdict(list)
+    for name, document in documents.items():
+        annotations["".join(filter(str.isalnum, document.text.casefold())) or document.text].append(name)
+    # A text is known by its first name. No annotation of a text that is held out may be trained on.
+    names_of = {names[0]: names for names in annotations.values()}
+    splits = {
+        text: max((given.get(name, "train") for name in names), key=SPLITS.index)
+        for text, names in names_of.items()
+    }
+    if twice := [names for names in names_of.values() if len(names) > 1]:
+        notes.append(
+            f"Kept the annotations of the same text in one split, for {len(twice)} text(s), "
+            f"such as {' and '.join(twice[0])}."
+        )
     # In the order of a digest of their names, a few added files hardly move the others.
-    pool = sorted((name for name in names if splits[name] == "train"), key=_digest)
+    pool = sorted((text for text in splits if splits[text] == "train"), key=_digest)
     size = max(round(len(pool) * _HELD_OUT_SHARE), 1)
     for split in ("test", "validation"):
         if split not in splits.values() and len(pool) > size:
@@ -90,7 +110,7 @@ def _assign_splits(folder: Path, names: Sequence[str], notes: list[str]) -> dict
             notes.append(f"Held out {size} document(s) as {split}, since there is no {split} folder.")
     if len(set(splits.values())) < 3:
         notes.append("Each of the three splits needs a document.")
-    return splits
+    return {name: splits[text] for text, names in names_of.items() for name in names}
 
 
 def _split_folder(name: str) -> str | None:

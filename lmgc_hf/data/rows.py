@@ -38,6 +38,11 @@ class Corpus:
     notes: list[str] = field(default_factory=list)
     trees: dict[str, Tree] = field(default_factory=dict)
     markers: dict[str, list[str]] = field(default_factory=dict)
+    has_own_splits: bool = True
+
+    def rows(self, split: str) -> list[Row]:
+        """The rows of a split, or of ``all``."""
+        return [row for name in (SPLITS if split == "all" else [split]) for row in self.splits[name]]
 
     def add_document(
         self, split: str, name: str, genre: str, sentences: Iterable[CorpusSentence], tree: Tree

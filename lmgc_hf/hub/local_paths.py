@@ -6,7 +6,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 LOCAL = "local:"
-_REPO_KEYS = ("backbone", "repo", "teacher")
+_REPO_KEYS = ("backbone", "repo", "teacher", "model")
 
 
 def is_repo_id(name: str) -> bool:

@@ -98,10 +98,12 @@ def _override(settings: dict[str, Any], dotted: str, value: str, others: Mapping
 
 
 def _check(recipe: Recipe) -> None:
-    if recipe.linker and recipe.linker.model:
-        for name in _OTHER_PARTS:
+    if sources := [
+        name for name in ("linker", "fine_tuning") if getattr(getattr(recipe, name), "model", None)
+    ]:
+        for name in (*_OTHER_PARTS, *sources[1:]):
             if getattr(recipe, name):
-                raise _SettingError(name, f"{name} must be null, since linker.model brings the other parts")
+                raise _SettingError(name, f"{name} must be null, since {sources[0]}.model brings the parts")
         return
     replaced = recipe.bilstm_segmenter and recipe.svm_parser
     if not (recipe.base or replaced):

@@ -57,7 +57,9 @@ class Run:
         both = {"segmentation": recipe.segmentation_reranker, "tree": recipe.tree_reranker}
         self.rerankers = {stage: settings for stage, settings in both.items() if settings}
         with self.environment.state.main_process_first():
-            self.corpus = read_corpus(data_dir, recipe.sentence_file, recipe.ptb_dir)
+            self.corpus = read_corpus(
+                data_dir, recipe.sentence_file, recipe.ptb_dir, skip_bad_files=recipe.skip_bad_files
+            )
             splits = load_corpus(self.corpus, verbose=self.environment.state.is_main_process)
             self._check_backbones()
         name = self.corpus.name
@@ -250,7 +252,7 @@ class Run:
                 rerankers = getattr(model, f"{stage}_rerankers")
                 candidates = [example.candidates for example in examples]
                 scored = score_candidates(rerankers, candidates, mixing, model.runtime())
-                mixing = tune_mixing(settings, examples, scored)
+                mixing = tune_mixing(settings.scheme, settings.margin, examples, scored)
             setattr(model.config, f"{stage}_mixing", asdict(mixing))
         rows = self._reranked(self.validation_rows)
         golds = [row_to_sentence(row) for row in rows if row["is_subtree"]]

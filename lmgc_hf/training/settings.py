@@ -144,6 +144,22 @@ class LinkerSettings:
     unbroken_share: Share = 0.2
 
 
+@dataclass(frozen=True)
+class FineTuningSettings:
+    """Training every part of a finished model further, on a corpus with labels of its own."""
+
+    model: str
+    epochs: Positive = 8
+    min_steps: Whole = 120
+    reranker_epochs: Number = 3
+    linker_epochs: Count = 8
+    batch_tokens: Count = 256
+    learning_rate: Positive = 3e-4
+    head_learning_rate: Positive = 5e-4
+    lora_rank: Count = 16
+    masked_share: BelowOne = 0.05
+
+
 @with_config(extra="forbid")
 @dataclass(frozen=True)
 class Recipe:
@@ -170,3 +186,5 @@ class Recipe:
     save_steps: Count = 100
     work_dir: str | None = None
     linker: LinkerSettings | None = None
+    fine_tuning: FineTuningSettings | None = None
+    skip_bad_files: bool = False

@@ -1,5 +1,8 @@
+import re
+
 import pytest
 
+from lmgc_hf import Document, load_corpus
 from lmgc_hf.data.rows import row_to_sentence
 from lmgc_hf.errors import FormatError
 from tests.corpora import invent_document, invent_sentences, to_dis, write, write_gum
@@ -77,8 +80,6 @@ def test_gentle_is_never_trained_on(tmp_path, load):
         ({"a.rs3": RS3}, "no sentences for validation, test.*three splits needs a document"),
         ({"a.rs3": RS3, "b.rs3": RS3[:-30].replace("clerk", "cook")}, r"b\.rs3:10: "),
         ({"a.rs3": RS3, "b.dis": ""}, r"b\.dis.*holds no"),
-        ({"a.rs3": RS3, "a.dis": to_dis("Yes.")}, "also here in another format"),
-        ({"train/a.rs3": RS3, "test/b.rs3": RS3}, r"a\.rs3: has the same text as .*b\.rs3"),
         ({"train/a.rs3": RS3, "b.dis": to_dis("Yes.")}, "such as b, are outside them"),
     ],
 )
@@ -95,3 +96,37 @@ def test_a_wrong_path_is_named(tmp_path, load):
     write_gum(tmp_path / "clone")
     with pytest.raises(FormatError, match=r"GUM is further down.*clone"):
         load(tmp_path)
+
+
+def test_all_bad_files_are_named_at_once_and_can_be_skipped(tmp_path, load, capsys):
+    write_documents(tmp_path, "a", "b", "c")
+    write(tmp_path / "cut.rs3", RS3[:-30])
+    write(tmp_path / "deep/odd.dis", "\n( Rot")
+    with pytest.raises(FormatError, match=r"2 file.*skip_bad_files:\n.*cut\.rs3:10: .*\n.*odd\.dis:2: "):
+        load(tmp_path)
+    corpus = load_corpus(tmp_path, skip_bad_files=True)
+    assert set.union(*documents(corpus).values()) == {"a", "b", "c"}
+    assert re.search(r"Skipped .*cut\.rs3:10: .*\nSkipped .*odd\.dis:2: ", capsys.readouterr().err)
+
+
+def test_the_annotations_of_one_text_share_a_split(tmp_path, load):
+    for name in (f"doc{number}" for number in range(12)):
+        write_documents(tmp_path, name)
+        write(
+            tmp_path / f"second/{name}.dis",
+            to_dis(invent_document(name)[1], lambda edu: edu.replace(".", " .")),
+        )
+    write(tmp_path / "doc0.rs3", Document.read(tmp_path / "doc0.dis").to_string("rs3"))
+    splits = documents(load(tmp_path))
+    texts = [
+        {name.removeprefix("second/").removesuffix(".rs3") for name in names} for names in splits.values()
+    ]
+    assert list(map(len, texts)) == [10, 1, 1] and sum(map(len, splits.values())) == 25
+
+
+def test_a_training_copy_of_a_test_text_joins_the_test_split(tmp_path, load, capsys):
+    write_documents(tmp_path, "train/a", "dev/b")
+    for name in ("train/c.rs3", "test/d.rs3"):
+        write(tmp_path / name, RS3)
+    assert documents(load(tmp_path))["test"] == {"train/c", "test/d"}
+    assert "such as test/d and train/c" in capsys.readouterr().err

@@ -14,7 +14,8 @@ DOCS = Path(__file__).parents[2] / "docs"
 @pytest.mark.parametrize("name", sorted(path.stem for path in RECIPE_FOLDER.glob("*.yaml")))
 def test_bundled_recipes_are_valid(name):
     recipe = load_recipe(name)
-    assert recipe.linker.model if name == "linker" else (recipe.base or recipe.bilstm_segmenter).backbone
+    start = recipe.base or recipe.bilstm_segmenter
+    assert start.backbone if start else (recipe.fine_tuning or recipe.linker).model
 
 
 def test_the_paper_recipe_has_the_papers_settings():
@@ -124,5 +125,10 @@ def test_every_setting_is_documented():
         for each in vars(settings).values()
         if is_dataclass(each) and each.__module__ == settings.__name__
     ]
-    documented = set(re.findall(r"`(\w+)`", (DOCS / "training.md").read_text("utf-8")))
+    documented = set(
+        re.findall(
+            r"`(\w+)`",
+            "".join((DOCS / page).read_text("utf-8") for page in ("training.md", "fine-tuning.md")),
+        )
+    )
     assert {item.name for section in sections for item in fields(section)} <= documented

@@ -89,6 +89,7 @@ def _card(folder: Path, title: str, tags: Sequence[str], fine_tuning: Json | Non
 def _facts(folder: Path, fine_tuning: Json | None) -> Json:
     parts = [_part(folder, name) for name in listed_parts(folder) or [""]]
     records = [*(part["record"] for part in parts), fine_tuning or {}]
+    records += [ancestor for record in records for ancestor in record.get("ancestors", ())]
     distillations = [each for record in records if (each := record.get("recipe", {}).get("distillation"))]
     # The default teacher was trained on GUM, so its students owe that corpus too.
     corpora = {*map(_corpus_name, records), *("GUM" for each in distillations if not each.get("teacher"))} - {

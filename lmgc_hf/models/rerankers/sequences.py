@@ -49,9 +49,9 @@ class SequenceReranker(Part):
         groups = [read_group(group, f"candidates[{index}]") for index, group in enumerate(candidates)]
         return self._score_groups(groups, runtime)
 
-    def cover_labels(self, labels: Iterable[str]) -> None:
+    def cover_labels(self, labels: Iterable[str], descriptions: Mapping[str, str] | None = None) -> None:
         """Add tokens for those of these relations that have none, and leave the other tokens as they are."""
-        texts = label_token_descriptions(self.config.scheme, labels, read_descriptions())
+        texts = label_token_descriptions(self.config.scheme, labels, descriptions or read_descriptions())
         if new := {token: text for token, text in texts.items() if token not in self.config.label_tokens}:
             self._assign_labels(new)
 

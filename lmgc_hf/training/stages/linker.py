@@ -81,6 +81,14 @@ def train_linker(settings: LinkerSettings, examples: Sequence[Example], seed: in
     )
     linker = TopDownLinker(config)
     linker.pool_mean, linker.pool_spread = pooled.mean(0), pooled.std(0) + 1e-3
+    epochs = max(settings.epochs, min(_FEWEST_STEPS // len(examples), 5 * settings.epochs))
+    return fit_linker(linker, replace(settings, epochs=epochs), examples, seed)
+
+
+def fit_linker(
+    linker: TopDownLinker, settings: LinkerSettings, examples: Sequence[Example], seed: int
+) -> TopDownLinker:
+    """Train a linker that has the examples' relations, from the weights that it has."""
     targets = [Targets.of(example.links, linker.relations) for example in examples]
     rng = random.Random(seed)
 
@@ -95,10 +103,11 @@ def train_linker(settings: LinkerSettings, examples: Sequence[Example], seed: in
         features = Features(view.sentences, places, pooled[:, :TOPIC_POOLS])
         return objective((linker.standardize(pooled), words, lengths), features, targets[index])
 
-    epochs = max(settings.epochs, min(_FEWEST_STEPS // len(examples), 5 * settings.epochs))
     for number, network in enumerate(linker.networks, 1):
-        order = [index for _ in range(epochs) for index in rng.sample(range(len(examples)), len(examples))]
-        _fit(network, tqdm(order, f"linker {number} of {settings.networks}"), loss_of, settings)
+        order = [
+            index for _ in range(settings.epochs) for index in rng.sample(range(len(examples)), len(examples))
+        ]
+        _fit(network, tqdm(order, f"linker {number} of {len(linker.networks)}"), loss_of, settings)
     return linker.eval()
 
 

@@ -84,15 +84,18 @@ def train_reranker(
 
 
 def tune_mixing(
-    settings: RerankerSettings, examples: Sequence[RerankingExample], scored: Sequence[Sequence[Candidate]]
+    scheme: str,
+    margin: float | None,
+    examples: Sequence[RerankingExample],
+    scored: Sequence[Sequence[Candidate]],
 ) -> Mixing:
     """The weight of the reranker against the base model that does best on scored validation candidates."""
 
     def quality(mixing: Mixing) -> float:
         chosen = [mixing.order(group)[0].sentence for group in scored]
-        return sum(choice_scores([example.gold for example in examples], chosen, settings.scheme).values())
+        return sum(choice_scores([example.gold for example in examples], chosen, scheme).values())
 
-    mixings = [Mixing(1.0, weight, settings.margin) for weight in _RERANKER_WEIGHTS]
+    mixings = [Mixing(1.0, weight, margin) for weight in _RERANKER_WEIGHTS]
     return mixings[middle_of_best([quality(mixing) for mixing in mixings])]
 
 

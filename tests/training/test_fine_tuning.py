@@ -1,0 +1,188 @@
+"""The tiny model, fine-tuned on a corpus with other relations and another idea of an EDU."""
+
+import contextlib
+import io
+import json
+import re
+import shlex
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+from transformers import pipeline
+
+from lmgc_hf import Candidate, RerankingExample, RSTModel
+from lmgc_hf.cli.main import main
+from lmgc_hf.data.corpus import read_corpus
+from lmgc_hf.data.rows import row_to_sentence
+from lmgc_hf.training.fine_tuning import run
+from lmgc_hf.training.fine_tuning.relabelling import relabelled_parser
+from lmgc_hf.training.fine_tuning.verdicts import beats_base
+from tests.corpora import invent_document, leaves, to_dis, write
+from tests.hub.users import claimed_scores, code_blocks
+from tests.rerankers import analysed
+
+pytestmark = pytest.mark.slow
+NAMES = {
+    "causal-cause": "reason",
+    "joint-other": "next_point",
+    "joint-list": "list",
+    "contingency-condition": "if",
+}
+QUICK = ["threads=1", "precision=fp32", "fine_tuning.head_learning_rate=1e-2", "fine_tuning.min_steps=0"]
+
+
+def without_attribution(tree):
+    if isinstance(tree, str) or tree[1] == "attribution-positive":
+        return " ".join(leaves(tree))
+    return (*tree[:2], without_attribution(tree[2]), without_attribution(tree[3]))
+
+
+@pytest.fixture(scope="module")
+def own_corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("letters")
+    for number in range(10):
+        tree = without_attribution(invent_document(f"letter {number}")[1])
+        write(folder / f"{number}.dis", to_dis(tree, rename=lambda label: NAMES.get(label, label)))
+    return folder
+
+
+def fine_tune(model, corpus, output, *settings):
+    arguments = ["--model", model, "--data_dir", corpus, "--output_dir", output, "--set", *QUICK, *settings]
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        assert main(["train", *map(str, arguments)]) == 0
+    return printed.getvalue()
+
+
+@pytest.fixture(scope="module")
+def tuned(tiny_model_dir, own_corpus, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tuned")
+    return folder, fine_tune(tiny_model_dir, own_corpus, folder)
+
+
+def test_it_learns_the_corpus_s_edus_and_labels_and_prints_the_gain(tuned, tiny_parser):
+    folder, printed = tuned
+    text = "The cook said that we waited. We left early because they waited."
+    assert len(tiny_parser(text)["edus"]) == 4
+    result = pipeline("rst-parsing", model=str(folder))(text, scope="document")
+    assert [relation["label"] for relation in result["relations"]] == ["next_point", "reason"]
+    for measure in ("Segmentation", "Gold EDUs: relation"):
+        before, after = map(float, re.search(rf"^{measure} +(\S+) +(\S+)$", printed, re.MULTILINE).groups())
+        assert before < after
+
+
+def test_a_second_run_trains_nothing_anew(tuned, tiny_model_dir, own_corpus, capsys):
+    folder, printed = tuned
+    assert fine_tune(tiny_model_dir, own_corpus, folder) in printed
+    assert "base: finished earlier" in capsys.readouterr().err
+
+
+def test_its_card_has_its_scores_and_the_terms_of_the_source(tuned, own_corpus, hub, tmp_path):
+    fine_tune(tuned[0], own_corpus, tmp_path, "fine_tuning.epochs=1")
+    RSTModel.from_pretrained(tmp_path).push_to_hub("ada/tuned")
+    card = hub.card("ada/tuned")
+    assert ("test", "segmentation_f1") in claimed_scores(card) and "fine-tuned from `local:" in card
+    assert "Treat these weights as non-commercial" in card and "ask its publisher" in card
+    assert str(tmp_path.parent).encode() not in b"".join(hub.repos["ada/tuned"].files().values())
+
+
+def test_new_relations_work_before_any_training(tiny_parser, own_corpus):
+    golds = [gold for gold in map(row_to_sentence, read_corpus(own_corpus).rows("train")) if gold.tree]
+    model = tiny_parser.model
+    parser = relabelled_parser(model, golds)
+    parsed = [best.sentence for [best] in parser.propose(golds, 1, states=model.segmenter.encode(golds))]
+    assert sum(map(lambda gold, own: gold == own, golds, parsed)) > 0.8 * len(golds)
+
+
+def test_a_reranker_that_helps_is_kept_with_the_corpus_s_label_tokens(
+    tiny_model_dir, own_corpus, tmp_path, monkeypatch
+):
+    verdicts = iter(
+        [True, False, True, True]
+    )  # Could it help, and does it: for segmentation, then for trees.
+    monkeypatch.setattr(run, "beats_base", lambda *_: next(verdicts))
+    fine_tune(
+        tiny_model_dir,
+        own_corpus,
+        tmp_path,
+        "fine_tuning.epochs=1",
+        "precision=bf16",
+        "fine_tuning.learning_rate=1e-9",
+    )
+    model, source = RSTModel.from_pretrained(tmp_path), RSTModel.from_pretrained(tiny_model_dir)
+    assert not model.segmentation_rerankers and model.config.tree_mixing["base_weight"] == 1
+    [reranker], [original] = model.tree_rerankers, source.tree_rerankers
+    tokens = reranker.config.label_tokens
+    assert {"(reason", ")if"} < tokens.keys() and "(causal-cause" not in tokens
+    assert tokens["(span"] == original.config.label_tokens["(span"]
+    # At that learning rate, only rounding to bf16 could have moved them.
+    torch.testing.assert_close(
+        reranker.mpnet.encoder.state_dict(), original.mpnet.encoder.state_dict(), atol=1e-6, rtol=0
+    )
+
+
+def test_a_gain_on_one_sentence_is_not_enough_to_keep_a_reranker():
+    right = analysed(("NS", "reason", "We left", "because it rained."))
+    wrong = replace(right, tree=(replace(right.tree[0], label="list"),))
+    examples = [RerankingExample(right, [Candidate(wrong, 0.0)])] * 20
+    verdicts = [beats_base(examples, [right] * fixed + [wrong] * (20 - fixed), "tree") for fixed in (0, 1, 4)]
+    assert verdicts == [False, False, True]
+
+
+def test_the_source_is_never_overwritten(tiny_model_dir, own_corpus, capsys):
+    assert (
+        main(
+            [
+                "train",
+                "--model",
+                str(tiny_model_dir),
+                "--data_dir",
+                str(own_corpus),
+                "--output_dir",
+                str(tiny_model_dir),
+            ]
+        )
+        == 1
+    )
+    assert "give --output_dir a new folder" in capsys.readouterr().err
+
+
+def test_evaluate_scores_all_of_a_folder_or_file_unless_the_model_trained_on_it(
+    tuned, tiny_model_dir, own_corpus, capsys
+):
+    def evaluate(model, data):
+        assert (
+            main(
+                [
+                    "evaluate",
+                    "--model",
+                    str(model),
+                    "--data_dir",
+                    str(data),
+                    "--json",
+                    "--bootstrap_samples",
+                    "9",
+                ]
+            )
+            == 0
+        )
+        results = json.loads(capsys.readouterr().out)
+        return results["split"], results["sentences"]["a"]
+
+    assert evaluate(tiny_model_dir, own_corpus) == ("all", 100)
+    assert evaluate(tiny_model_dir, own_corpus / "3.dis") == ("all", 10)
+    assert evaluate(tuned[0], own_corpus) == ("test", 10)
+
+
+def test_the_manual_runs(tiny_model_dir, own_corpus, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/fine-tuning.md").read_text("utf-8")
+    shutil.copytree(own_corpus, tmp_path / "my_rs3")
+    # A folder of that name takes the bundled model's place.
+    shutil.copytree(tiny_model_dir, tmp_path / "default", ignore=shutil.ignore_patterns("_work"))
+    (tmp_path / "new.txt").write_text("We left early because they waited. They waited.")
+    monkeypatch.chdir(tmp_path)
+    for line in code_blocks(manual, "sh")[0].splitlines():
+        assert main([*shlex.split(line)[1:], *(["--set", *QUICK] if " train " in line else [])]) == 0
+    assert 'relname="next_point"' in (tmp_path / "new.rs3").read_text()
