@@ -1,12 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-TEXT ?= Although it was late, we kept working to finish the roof that the storm had damaged.
+TEXT ?= Although it was late, we kept working to finish the roof that the storm had damaged. But the rain came back. As a result, we had to stop.
 
 .PHONY: demo install test quick lint
 
 demo: $(VENV)/.inference
-	@$(BIN)/lmgc parse --text "$(TEXT)"
+	@$(BIN)/lmgc parse --scope document --text "$(TEXT)"
 
 install: $(VENV)/.development
 

@@ -1,4 +1,4 @@
-"""Sentence-level RST discourse parsing with LMGC (Zhang, Kamigaito and Okumura, 2021).
+"""RST discourse parsing with LMGC (Zhang, Kamigaito and Okumura, 2021).
 
 Importing this package registers the ``rst-parsing`` task with transformers, now or whenever that is imported.
 """

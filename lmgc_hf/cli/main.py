@@ -32,7 +32,7 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 def build_parser() -> argparse.ArgumentParser:
     """The arguments of every subcommand."""
-    parser = argparse.ArgumentParser(prog="lmgc", description="Sentence-level RST discourse parsing.")
+    parser = argparse.ArgumentParser(prog="lmgc", description="RST discourse parsing.")
     parser.add_argument("--version", action="version", version=f"lmgc {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, module in COMMANDS.items():

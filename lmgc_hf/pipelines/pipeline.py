@@ -1,4 +1,4 @@
-"""``pipeline("rst-parsing")``: documents in, EDUs and sentence trees out."""
+"""``pipeline("rst-parsing")``: documents in, EDUs and trees out."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
@@ -29,7 +29,7 @@ _DOCUMENTS_AT_ONCE = 512
 
 
 class RSTPipeline(Pipeline):
-    """Splits text into sentences and EDUs, and gives each sentence its RST tree.
+    """Splits text into sentences and EDUs, and gives each sentence, or the whole, an RST tree.
 
     >>> parser = pipeline("rst-parsing")
     >>> result = parser("We left early because they waited.")
