@@ -33,6 +33,7 @@ from lmgc_hf.data.corpus import read_corpus
 from lmgc_hf.data.whole_documents import rebuild_documents
 from lmgc_hf.decoding.top_down import node_probabilities
 from lmgc_hf.evaluation.statistics import paired_bootstrap
+from lmgc_hf.evaluation.tasks import label_classes
 from lmgc_hf.models.documents import with_analyses
 from lmgc_hf.models.linker.chart import FLOOR, Chart, Passage
 from lmgc_hf.models.options import Options
@@ -155,6 +156,7 @@ def train(model: Any, reranker: Any, golds: Sequence[Any], epochs: int) -> None:
 @torch.no_grad()
 def compare(model: Any, reranker: Any, golds: Sequence[Any]) -> None:
     linker, counts, seconds = model.linker, defaultdict(list), Counter[str]()
+    classes = label_classes(model.parser.labels, linker.labels)
     tokens = torch.tensor([columns(reranker, *relation) for relation in linker.relations])
     for gold in tqdm(golds, "validation"):
         start = time.process_time()
@@ -186,7 +188,7 @@ def compare(model: Any, reranker: Any, golds: Sequence[Any]) -> None:
                 found.edges, shares[:, None] * mixed / mixed.sum(1, keepdims=True), "coarse"
             )
             trees = as_one_sentence(gold), as_one_sentence(with_analyses(document, analyses, 1, tuple(links)))
-            counts[shape_weight, label_weight].append(original_parseval_counts(*trees, linker.coarse)["full"])
+            counts[shape_weight, label_weight].append(original_parseval_counts(*trees, classes)["full"])
     print("| Weight on shape | Weight on labels | Full, gold EDUs, coarse labels | p |\n|---|---|---|---|")
     for weights, each in counts.items():
         p_value = paired_bootstrap(each, counts[0.0, 0.0])

@@ -15,7 +15,9 @@ Floats = NDArray[np.floating]
 SplitModel = Callable[[Indices, Indices], Floats]
 
 # A call to the model costs more than a few spans do, so those this narrow all go into the first.
-_NARROW = 6
+_NARROW = 8
+# A span this many times as likely as the floor gets a call made for it. Others can only ride along.
+_URGENT = 7
 
 
 def node_probabilities(size: int, model: SplitModel, floor: float = 0.0) -> tuple[Indices, Floats]:
@@ -32,16 +34,15 @@ def node_probabilities(size: int, model: SplitModel, floor: float = 0.0) -> tupl
     nodes = [np.zeros((3, 0), np.int64)]
     probabilities: list[Floats] = [np.zeros(0)]
     for width in range(size, 1, -1):
-        [starts] = np.nonzero(mass.diagonal(width) > floor)
+        if (unasked.diagonal(width) & (mass.diagonal(width) > _URGENT * floor)).any():
+            # Mass only grows, so narrower spans that are above the floor by now will be needed too.
+            asked = np.nonzero(unasked & ((mass > floor) | (widths <= _NARROW)) & (widths <= width))
+            spans = zip(*(each.tolist() for each in asked), strict=True)
+            splits.update(zip(spans, model(*asked), strict=True))
+            unasked[asked] = False
+        [starts] = np.nonzero(~unasked.diagonal(width) & (mass.diagonal(width) > floor))
         if not len(starts):
             continue
-        if unasked[starts, starts + width].any():
-            # Mass only grows, so narrower spans that are above the floor by now will be needed too.
-            asked = np.nonzero(unasked & ((mass > floor) | (widths <= _NARROW)))
-            splits.update(
-                zip(zip(*(each.tolist() for each in asked), strict=True), model(*asked), strict=True)
-            )
-            unasked[asked] = False
         shares = np.array([splits[start, start + width][: width - 1] for start in starts.tolist()])
         first = starts[:, None]
         middles, shares = first + np.arange(1, width), shares * mass[first, first + width]
@@ -53,21 +54,26 @@ def node_probabilities(size: int, model: SplitModel, floor: float = 0.0) -> tupl
     return np.concatenate(nodes, axis=1), np.concatenate(probabilities)
 
 
-def best_tree(gains: Floats) -> Indices:
-    """``[3, nodes]``, parents first: the tree with the highest sum of ``gains[start, end]``."""
+def best_tree(gains: Floats, nodes: Indices, bonuses: Floats) -> Indices:
+    """``[3, nodes]``, parents first: the tree with the highest total.
+
+    A node earns ``gains[start, end]`` wherever it splits, and its bonus too if it is among ``nodes``.
+    """
     size = len(gains) - 1
     # By start and width, and by end and width, so that the two halves of all splits are two slices.
     by_start, by_end = np.zeros((2, size + 1, size + 1))
-    choices = {}
+    choices, widths, offsets = {}, nodes[2] - nodes[0], nodes[1] - nodes[0] - 1
     for width in range(2, size + 1):
         totals = by_start[: size - width + 1, 1:width] + by_end[width:, width - 1 : 0 : -1]
+        own = widths == width
+        totals[nodes[0, own], offsets[own]] += bonuses[own]
         choices[width] = totals.argmax(1)
         by_start[: size - width + 1, width] = by_end[width:, width] = totals.max(1) + gains.diagonal(width)
-    nodes, pending = [], [(0, size)]
+    tree, pending = [], [(0, size)]
     while pending:
         start, end = pending.pop()
         if end - start > 1:
             split = start + 1 + choices[end - start][start]
-            nodes.append((start, split, end))
+            tree.append((start, split, end))
             pending += [(split, end), (start, split)]
-    return np.array(nodes, np.int64).reshape(-1, 3).T
+    return np.array(tree, np.int64).reshape(-1, 3).T

@@ -24,4 +24,6 @@ base:
   tokenized_share: 0.1
 
 linker:
-  networks: 2
+  networks: 1
+  # One network alone leans harder on paragraph breaks.
+  unbroken_share: 0.4

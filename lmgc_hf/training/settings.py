@@ -140,6 +140,7 @@ class LinkerSettings:
     epochs: Count = 14
     learning_rate: Positive = 2e-3
     weight_decay: Number = 0.6
+    excerpts: Whole = 3
     marked_share: Share = 0.4
     unbroken_share: Share = 0.2
 

@@ -1,5 +1,6 @@
 import math
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -59,6 +60,11 @@ def test_the_floor_drops_unlikely_spans_and_hardly_changes_the_rest():
 
 @given(st.integers(1, 8), st.integers(0, 999))
 def test_the_best_tree_is_the_best_of_all(size, seed):
-    gains = np.random.default_rng(seed).random((size + 1, size + 1))
-    best = max(all_trees(0, size), key=lambda tree: sum(gains[start, end] for start, _, end in tree))
-    assert tuple(map(tuple, best_tree(gains).T.tolist())) == best
+    rng = np.random.default_rng(seed)
+    gains = rng.random((size + 1, size + 1))
+    bonuses = {node: rng.random() for node in combinations(range(size + 1), 3) if rng.random() < 0.5}
+    best = max(
+        all_trees(0, size), key=lambda tree: sum(gains[node[::2]] + bonuses.get(node, 0) for node in tree)
+    )
+    found = best_tree(gains, np.array([*bonuses], int).reshape(-1, 3).T, np.array([*bonuses.values()]))
+    assert tuple(map(tuple, found.T.tolist())) == best

@@ -1,6 +1,7 @@
 import json
 import math
 import random
+from dataclasses import replace
 
 import pytest
 import torch
@@ -13,7 +14,7 @@ from lmgc_hf.core.records import build_forest, from_record
 from lmgc_hf.core.trees import Relation, confident, in_tree_order
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.models.configuration import LinkerConfig
-from lmgc_hf.models.linker.chart import Passage
+from lmgc_hf.models.linker.chart import Chart, Passage
 from lmgc_hf.models.linker.features import Place, _span_tables, places_of, pool_words
 from lmgc_hf.models.linker.part import TopDownLinker
 from lmgc_hf.models.linker.sections import section_edges
@@ -175,3 +176,21 @@ def test_a_linker_over_another_segmenter_is_refused():
 def test_a_linker_runs_in_half_precision():
     linker = random_linker().to(torch.bfloat16)
     assert len(linker.link(random_passage(linker, 12))) == 11
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_outline_of_several_levels_is_kept_whatever_the_networks_say(seed):
+    linker = random_linker()
+    torch.manual_seed(seed)
+    levels = [0, 1, 0, 2, 0, 0, 3, 0, 2, 0, 1, 0, 0]
+    places = [Place(True, "heading" if level else "paragraph", level) for level in levels]
+    links = linker.link(replace(random_passage(linker, len(levels)), places=places))
+    sections = {(1, 2, 10), (3, 4, 8), (6, 7, 8), (8, 9, 10), (10, 11, 13)}
+    assert len(links) == 12 and sections <= {(link.start, link.split, link.end) for link in links}
+
+
+@torch.no_grad()
+def test_a_section_of_one_sentence_has_no_links():
+    linker = random_linker()
+    links, evidence = Chart(linker, random_passage(linker, 1)).decode("fine")
+    assert links == [] and evidence.shape == (0, 4)

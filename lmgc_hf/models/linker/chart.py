@@ -13,9 +13,12 @@ from lmgc_hf.core.trees import Relation
 from lmgc_hf.decoding.top_down import Floats, Indices, best_tree, node_probabilities
 from lmgc_hf.models.linker.features import TOPIC_POOLS, Features, Place
 from lmgc_hf.models.linker.network import Nodes
+from lmgc_hf.models.linker.sections import allowed_spans
 
 FLOOR = 0.003  # Less likely nodes are not explored.
-_SPAN_CREDIT = 0.15  # What a right span is worth to the decoder, where a right label adds 1.
+_TINY = 1e-12
+# The decoder earns 1 for a right span with its class, and these for the span alone and for the whole link.
+_SPAN_CREDIT, _LINK_CREDIT = 0.15, 0.5
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Chart:
         topics, *vectors = passage.vectors.split(
             [TOPIC_POOLS * config.word_size, *[config.hidden_size] * config.networks], 1
         )
-        self.linker = linker
+        self.linker, self._allowed = linker, allowed_spans(passage.places)
         self.features = Features(passage.sentences, passage.places, topics.unflatten(1, (TOPIC_POOLS, -1)))
         self._views = [
             (network, network.context(own, self.features))
@@ -52,7 +55,13 @@ class Chart:
     def splits(self, starts: Indices, ends: Indices) -> Floats:
         """``[spans, most splits]`` probabilities."""
         nodes, mask = Nodes.within(self.features, *self._tensors(starts, ends))
-        return _mean([network.splits(context, nodes, mask) for network, context in self._views])
+        shares = _mean([network.splits(context, nodes, mask) for network, context in self._views])
+        if self._allowed.all():
+            return shares
+        splits = np.minimum(starts[:, None] + 1 + np.arange(shares.shape[1]), ends[:, None])
+        allowed = self._allowed[starts[:, None], splits] & self._allowed[splits, ends[:, None]]
+        shares = (shares + _TINY) * (allowed & mask.cpu().numpy())
+        return shares / np.maximum(shares.sum(1, keepdims=True), _TINY)
 
     def root_splits(self) -> list[float]:
         """The probability of each split of the whole section."""
@@ -81,7 +90,11 @@ class Chart:
         np.add.at(by_span, span_of, joint)
         rows = np.full((size + 1, size + 1), -1)
         rows.flat[spans] = np.arange(len(spans))
-        tree = best_tree(((by_span @ members).max(1) + _SPAN_CREDIT * by_span.sum(1))[rows])
+        span_classes = by_span @ members
+        plain = span_classes.max(1)
+        bonuses = (span_classes[span_of] + _LINK_CREDIT * joint @ members).max(1) - plain[span_of]
+        gains = np.where(self._allowed, (plain + _SPAN_CREDIT * by_span.sum(1))[rows], -np.inf)
+        tree = best_tree(gains, edges, bonuses)
         starts, _, ends = tree
 
         row_of = {tuple(node): row for row, node in enumerate(edges.T.tolist())}
@@ -89,9 +102,10 @@ class Chart:
         found = np.array([row_of.get(tuple(node), -1) for node in tree.T.tolist()], np.int64)
         exact = np.where(found[:, None] < 0, unexplored, np.vstack([joint, 0 * by_span[-1]])[found])
         anywhere = np.maximum(by_span[rows[starts, ends]], exact)
+        credit = anywhere + _LINK_CREDIT * exact
         # The class comes first, so that fine and coarse labels agree.
-        in_class = members.T[(anywhere @ members).argmax(1)]
-        best = (anywhere * in_class).argmax(1)
+        in_class = members.T[(credit @ members).argmax(1)]
+        best = (credit * in_class).argmax(1)
         counted = in_class if labels == "coarse" else np.eye(len(members))[best]
         odds = [_log_odds((each * counted).sum(1)) for each in (exact, anywhere)]
         names = linker.coarse if labels == "coarse" else {}

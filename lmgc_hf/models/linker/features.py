@@ -20,12 +20,13 @@ _SIMILARITIES = 3 + TOPIC_POOLS
 _NEIGHBOURS = (-2, -1, 1, 2)
 _OPENING_WORDS = 4
 _STEM_LETTERS = 5
+SHORT_TEXT = 6  # Sentences.
 _FORM_SIZE = 16
 # GUM has no code and hardly a table, so those pass for the kinds that they are most like.
 _KINDS = {"heading": 0, "list_item": 1, "table_row": 1, "quotation": 2, "code": 2, "turn": 3}
 _KIND_COUNT = len(set(_KINDS.values()))
 
-SENTENCE_SIZE = _FORM_SIZE + _KIND_COUNT + 5 + len(_NEIGHBOURS) * _SIMILARITIES
+SENTENCE_SIZE = _FORM_SIZE + _KIND_COUNT + 6 + len(_NEIGHBOURS) * _SIMILARITIES
 _SPAN_SIZE = 11 + 5 * _SIMILARITIES
 NODE_SIZE = 2 * _SPAN_SIZE + _SIMILARITIES
 
@@ -81,7 +82,10 @@ class Features:
         )
         index = torch.arange(size)
         alone = opens[:-1] * opens[1:]
-        layout = [opens[:-1], opens[1:], alone, index == 0, (opens.sum() == 2).expand(size)]
+        # A short text is usually one paragraph, but a long one without breaks has lost them.
+        is_unbroken, shortness = bool(opens.sum() == 2) and size > SHORT_TEXT, min(SHORT_TEXT / size, 1.0)
+        whole = torch.tensor([is_unbroken, shortness])[:, None].expand(2, size)
+        layout = [opens[:-1], opens[1:], alone, index == 0, *whole]
         neighbours = [similar[index, (index + step).clamp(0, size - 1)] for step in _NEIGHBOURS]
         forms = torch.tensor([_form(*pair) for pair in zip(sentences, words, strict=True)])
         self.sentences = torch.cat([forms, kinds, torch.stack(layout, 1), *neighbours], 1).to(topics.device)

@@ -65,7 +65,7 @@ class TopDownLinker(RelationInventory, Part):
         vectors = [network.read(inputs, words, lengths) for network in self.networks]
         return torch.cat([pooled[:, :TOPIC_POOLS].flatten(1), *vectors], 1)
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def link(self, passage: Passage, labels: str = "fine") -> Tree:
         """One binary tree whose leaves are the sentences, with ``fine`` or ``coarse`` labels.
 

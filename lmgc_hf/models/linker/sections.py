@@ -1,8 +1,28 @@
-"""Cutting a long document into sections, which keeps the linker's time and memory linear."""
+"""A document's sections: those that its headings make, and those that keep the linker's time linear."""
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from lmgc_hf.models.linker.features import Place
+
+
+def allowed_spans(places: Sequence[Place]) -> NDArray[np.bool_]:
+    """By start and end, whether a run of sentences may be a node.
+
+    Headings of several levels are their author's own outline. So each must be a node with all that is under
+    it, and so must that body alone. With one level, a title looks like any heading, so nothing is fixed.
+    """
+    size = len(places)
+    allowed = np.ones((size + 1, size + 1), bool)
+    headings = {at: place.level for at, place in enumerate(places) if place.opens and place.kind == "heading"}
+    for start, level in headings.items() if len(set(headings.values())) > 1 else ():
+        end = next((at for at, other in headings.items() if at > start and other <= level), size)
+        body = next((at for at in range(start + 1, end) if places[at].opens), end)
+        for first in (start, body):
+            allowed[:first, first + 1 : end] = allowed[first + 1 : end, end + 1 :] = False
+    return allowed
 
 
 def section_edges(

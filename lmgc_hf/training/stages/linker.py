@@ -11,9 +11,9 @@ from transformers import set_seed
 
 from lmgc_hf.core.analyses import Sentence
 from lmgc_hf.core.document import DocumentData
-from lmgc_hf.core.trees import Tree
+from lmgc_hf.core.trees import Relation, Tree, subtree
 from lmgc_hf.models.configuration import LinkerConfig
-from lmgc_hf.models.linker.features import TOPIC_POOLS, Features, Place, places_of, pool_words
+from lmgc_hf.models.linker.features import SHORT_TEXT, TOPIC_POOLS, Features, Place, places_of, pool_words
 from lmgc_hf.models.linker.network import LinkNetwork
 from lmgc_hf.models.linker.part import TopDownLinker
 from lmgc_hf.models.protocols import Segmenter
@@ -39,6 +39,10 @@ class View:
     places: Sequence[Place]
     states: Sequence[Tensor]
 
+    def cut(self, start: int, end: int) -> "View":
+        """These sentences alone."""
+        return View(self.sentences[start:end], self.places[start:end], self.states[start:end])
+
 
 @dataclass(frozen=True)
 class Example:
@@ -47,6 +51,11 @@ class Example:
     links: Tree
     plain: View
     marked: View
+
+    def under(self, link: Relation) -> "Example":
+        """The subtree of one link, as a text of its own."""
+        views = (view.cut(link.start, link.end) for view in (self.plain, self.marked))
+        return Example(subtree(self.links, link.start, link.end) or (), *views)
 
 
 def read_examples(
@@ -89,11 +98,15 @@ def fit_linker(
     linker: TopDownLinker, settings: LinkerSettings, examples: Sequence[Example], seed: int
 ) -> TopDownLinker:
     """Train a linker that has the examples' relations, from the weights that it has."""
-    targets = [Targets.of(example.links, linker.relations) for example in examples]
     rng = random.Random(seed)
+    short = [(each, link) for each in examples for link in each.links if link.end - link.start <= SHORT_TEXT]
 
-    def loss_of(objective: LinkLoss, index: int) -> Tensor:
-        view = examples[index].marked if rng.random() < settings.marked_share else examples[index].plain
+    def step_loss(objective: LinkLoss, index: int) -> Tensor:
+        excerpts = [example.under(link) for example, link in rng.choices(short, k=settings.excerpts)]
+        return torch.stack([loss_of(objective, example) for example in (examples[index], *excerpts)]).sum()
+
+    def loss_of(objective: LinkLoss, example: Example) -> Tensor:
+        view = example.marked if rng.random() < settings.marked_share else example.plain
         places = view.places
         if rng.random() < settings.unbroken_share:
             places = [Place()] * len(places)
@@ -101,13 +114,17 @@ def fit_linker(
             places = [Place(place.opens) for place in places]
         pooled, words, lengths = _pooled(view)
         features = Features(view.sentences, places, pooled[:, :TOPIC_POOLS])
-        return objective((linker.standardize(pooled), words, lengths), features, targets[index])
+        return objective(
+            (linker.standardize(pooled), words, lengths),
+            features,
+            Targets.of(example.links, linker.relations),
+        )
 
     for number, network in enumerate(linker.networks, 1):
         order = [
             index for _ in range(settings.epochs) for index in rng.sample(range(len(examples)), len(examples))
         ]
-        _fit(network, tqdm(order, f"linker {number} of {len(linker.networks)}"), loss_of, settings)
+        _fit(network, tqdm(order, f"linker {number} of {len(linker.networks)}"), step_loss, settings)
     return linker.eval()
 
 
