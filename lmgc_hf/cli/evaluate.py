@@ -63,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Returns the exit code."""
-    models = _named_models(args.model or ["default"])
+    models = _named_models(args.model or ["default"], "Reranked" if args.scope == "sentence" else "Model")
     _check_options(args, models)
     if args.scope == "document":
         _evaluate_documents(args, models)
@@ -86,12 +86,12 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _named_models(entries: Sequence[str]) -> dict[str, str]:
+def _named_models(entries: Sequence[str], lone_name: str) -> dict[str, str]:
     models: dict[str, str] = {}
     for entry in entries:
         name, equals, model = entry.partition("=")
         if not equals or os.path.isdir(entry):
-            name, model = "Reranked" if len(entries) == 1 else entry, entry
+            name, model = lone_name if len(entries) == 1 else entry, entry
         if not name or not model:
             raise ValueError(f"--model takes MODEL or NAME=MODEL, not {entry!r}")
         if name in models:
