@@ -21,30 +21,39 @@ def bundled_cards() -> dict[str, str]:
     return cards
 
 
-def record_test_scores(folder: Path, data_dir: str) -> None:
+def record_test_scores(folder: Path, data_dir: str, recipe: str = "default") -> None:
     """Training never scores the test split, so that nothing is chosen by it."""
     from lmgc_hf.checkpoints.layout import REPORT_FILE
-    from lmgc_hf.data.corpus import read_corpus
     from lmgc_hf.data.whole_documents import rebuild_documents
     from lmgc_hf.evaluation.document_trees import TreeScores
-    from lmgc_hf.evaluation.summary import summarize_in_detail
+    from lmgc_hf.evaluation.summary import summarize, summarize_in_detail
     from lmgc_hf.pipelines.loading import load_pipeline
+    from lmgc_hf.training.corpora import read_training_corpus
+    from lmgc_hf.training.recipe import load_recipe
 
     report = json.loads((folder / REPORT_FILE).read_bytes())
-    corpus, parser = read_corpus(data_dir), load_pipeline(folder)
-    report["test"] = summarize_in_detail(parser, corpus.splits["test"])
+    corpus, parser = read_training_corpus(load_recipe(recipe), Path(data_dir)), load_pipeline(folder)
+    rows, members = corpus.splits["test"], corpus.members
+    report["test"] = summarize(parser.model, rows, members) if members else summarize_in_detail(parser, rows)
     if parser.model.linker:
-        golds = rebuild_documents(corpus.splits["test"], corpus.trees)
-        report.setdefault("document_trees", {})["test"] = TreeScores(parser.model, golds).summary()
+        golds = rebuild_documents(rows, corpus.trees)
+        report.setdefault("document_trees", {})["test"] = TreeScores(parser.model, golds).summary(
+            corpora=members
+        )
     write_atomically(folder / REPORT_FILE, json.dumps(report, indent=2) + "\n")
 
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--score_test", metavar="DIR", help="first score the models on this corpus's test")
-    if data_dir := arguments.parse_args().score_test:
-        for folder in lmgc_hf.BUNDLED_MODELS.values():
-            record_test_scores(Path(folder), data_dir)
+    names = list(lmgc_hf.BUNDLED_MODELS)
+    models_help = "the models to score (default: the English ones)"
+    arguments.add_argument(
+        "--models", nargs="+", choices=names, default=["default", "fast"], help=models_help
+    )
+    args = arguments.parse_args()
+    for name in args.models if args.score_test else ():
+        record_test_scores(Path(lmgc_hf.BUNDLED_MODELS[name]), args.score_test, recipe=name)
     for file_name, card in bundled_cards().items():
         write_atomically(Path(__file__).with_name(file_name), card)
         print(Path(__file__).with_name(file_name))

@@ -8,7 +8,7 @@ from typing import Any
 
 from wrapt import register_post_import_hook
 
-from lmgc_hf.bundled import BUNDLED_MODELS, DEFAULT_MODEL, FAST_MODEL  # noqa: F401
+from lmgc_hf.bundled import BUNDLED_MODELS, DEFAULT_MODEL, FAST_MODEL, MULTILINGUAL_MODEL  # noqa: F401
 
 __version__ = "0.1.0"
 

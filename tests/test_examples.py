@@ -102,7 +102,7 @@ def test_the_rerankers_manual_runs_and_prefers_the_right_edus(workplace):
     assert right > wrong
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/integrations.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/integrations.md", "docs/languages.md"])
 def test_python_prints_what_its_comments_say(workplace, capsys, page):
     text = (ROOT / page).read_text("utf-8")
     run_blocks(text)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from lmgc_hf.files import StrPath
 
-BUNDLED_MODELS = {name: str(Path(__file__).with_name(name)) for name in ("default", "fast")}
+BUNDLED_MODELS = {name: str(Path(__file__).with_name(name)) for name in ("default", "fast", "multilingual")}
 DEFAULT_MODEL, FAST_MODEL = BUNDLED_MODELS["default"], BUNDLED_MODELS["fast"]
+MULTILINGUAL_MODEL = BUNDLED_MODELS["multilingual"]
 
 
 def resolve_model(name: StrPath | None) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from huggingface_hub import snapshot_download
 from huggingface_hub.utils import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
+from safetensors import safe_open
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
 from transformers.utils import logging
 
@@ -17,6 +18,7 @@ from lmgc_hf.errors import CheckpointError
 from lmgc_hf.files import StrPath
 
 HUB_ARGUMENTS = ("revision", "token", "cache_dir", "local_files_only", "force_download")
+WORD_EMBEDDINGS = "embeddings.word_embeddings.weight"
 _WEIGHTS = "model.safetensors"
 _BACKBONE_FILES = [
     "config.json",
@@ -104,6 +106,13 @@ def load_backbone(folder: Path, layers: int | None = None, **config_changes: Any
         )
     refuse_missing_weights(folder, [key for key in report["missing_keys"] if not key.startswith("pooler.")])
     return without_pooler(backbone)
+
+
+def mapped_word_embeddings(folder: Path) -> torch.Tensor | None:
+    """A backbone's word embeddings, left in its file, so that only the rows in use take memory."""
+    with safe_open(folder / _WEIGHTS, "pt") as file:
+        names = [name for name in file.keys() if name.endswith(WORD_EMBEDDINGS)]  # noqa: SIM118
+        return file.get_tensor(names[0]).float() if names else None
 
 
 def without_pooler(backbone: PreTrainedModel) -> PreTrainedModel:

@@ -16,6 +16,8 @@ from lmgc_hf.checkpoints.layout import CONFIG_FILE, Json, listed_parts, read_jso
 
 # These say how a model is stored, and cannot change a prediction.
 _BOOKKEEPING = {"parts", "use_cache", "lora_scaling", *(item.name for item in fields(PreTrainedConfig))}
+# Reading all of a table this long would bring it from its file into memory.
+_MOST_ROWS, _SAMPLED_ROWS = 100_000, 32
 
 
 class Origin:
@@ -65,6 +67,8 @@ def _digest(part: PreTrainedModel) -> str:
     """Every load pays for this, so a matrix is first cut down to the sum of the bits in each row."""
     digest = hashlib.sha256()
     for name, tensor in sorted(part.state_dict().items()):
+        if tensor.ndim > 1 and len(tensor) > _MOST_ROWS:
+            tensor = tensor[:: len(tensor) // _SAMPLED_ROWS]
         bits = tensor.to("cpu", torch.float32).contiguous().numpy()
         is_large = bits.ndim > 1 and bits.shape[-1] % 2 == 0
         digest.update(name.encode() + (bits.view("int64").sum(-1) if is_large else bits).tobytes())

@@ -35,8 +35,8 @@ def add_loading_code(folder: Path, config_class: type) -> None:
 
 @cache
 def requirements() -> tuple[str, ...]:
-    """The packages that the loading code imports as it starts, from the versions in use here upwards."""
-    modules: set[str] = set()
+    """The packages that the loading code imports, from the versions in use here upwards."""
+    modules = {"chardet"}  # Imported only for a text that is not English.
     for source in (text for name, text in _files().items() if name.endswith(".py")):
         for statement in ast.parse(source).body:
             if isinstance(statement, ast.Import):

@@ -29,17 +29,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(*dict.fromkeys([name, name.replace("_", "-")]), **settings)
 
     data = parser.add_argument_group("sentences")
-    add(data, "--data_dir", metavar="DIR", help="GUM, RST-DT, or rs3, rs4 or dis files: a folder, or one")
+    add(
+        data,
+        "--data_dir",
+        metavar="DIR",
+        help="GUM, GCDT, RST-DT, or rs3, rs4 or dis files: a folder, or one",
+    )
     split_help = "default: test, or all of a folder that has no splits"
     add(data, "--split", choices=["train", "validation", "dev", "test", "all"], help=split_help)
     add(data, "--skip_bad_files", action="store_true", help="leave out the files that cannot be read")
+    add(data, "--detokenize", action="store_true", help="close up the spaces around a folder's punctuation")
     add(data, "--sentence_file", metavar="FILE", help="RST-DT's sentences, one a line")
     add(data, "--ptb_dir", metavar="DIR", help="take RST-DT's sentences from the Penn Treebank")
     add(data, "--text", choices=list(TEXT_STYLES), default="raw", help="how it is written (default: raw)")
     add(data, "--max_words", type=count, metavar="N", help="only sentences of up to N words")
     add(data, "--max_sentences", type=count, metavar="N", help="a fixed random sample of N sentences")
     systems = parser.add_argument_group("systems")
-    model_help = "folders, Hub ids, 'default' or 'fast', each perhaps with a name (default: default)"
+    model_help = "bundled names, folders or Hub ids, each perhaps with a name (default: default)"
     add(systems, "--model", nargs="+", action="extend", metavar="[NAME=]MODEL", help=model_help)
     add(systems, "--candidates", metavar="FILE", help="rerank another parser's candidates instead")
     add(systems, "--baseline", metavar="NAME", help="also test each system against this one")
@@ -128,7 +134,12 @@ def _read_corpus(args: argparse.Namespace, models: Mapping[str, str]) -> tuple[C
     from lmgc_hf.checkpoints.layout import REPORT_FILE, read_json
 
     corpus = read_corpus(
-        args.data_dir, args.sentence_file, args.ptb_dir, skip_bad_files=args.skip_bad_files, needed=()
+        args.data_dir,
+        args.sentence_file,
+        args.ptb_dir,
+        skip_bad_files=args.skip_bad_files,
+        detokenize=args.detokenize,
+        needed=(),
     )
     # A model that was trained on this folder has seen all but the documents that its run held out.
     reports = [read_json(Path(model, REPORT_FILE)) for model in models.values()]

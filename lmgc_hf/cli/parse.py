@@ -20,6 +20,7 @@ from lmgc_hf.cli.sources import find_sources
 from lmgc_hf.documents.formats.registry import READABLE, WRITERS
 from lmgc_hf.documents.formats.text_column import TABLES
 from lmgc_hf.text.blocks import LAYOUTS
+from lmgc_hf.text.languages import primary_language
 
 HELP = "Parse text, or annotated files, into discourse trees."
 
@@ -45,9 +46,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="how to find headings, lists and the like (default: auto)",
     )
+    parser.add_argument(
+        "--language", type=_language, metavar="CODE", help="a hint such as ru or de; never required"
+    )
     model = parser.add_argument_group("model")
     model.add_argument(
-        "--model", default=DEFAULT_MODEL, help="a folder, a Hub id, 'default' or 'fast' (default: default)"
+        "--model", default=DEFAULT_MODEL, help="default, fast, multilingual, a folder or a Hub id"
     )
     model.add_argument(
         "--scope", choices=["sentence", "document"], help="what one tree covers (default: sentence)"
@@ -115,12 +119,20 @@ def _score(text: str) -> float:
     raise argparse.ArgumentTypeError(f"expected a number from 0 to 1, not {text!r}")
 
 
+def _language(text: str) -> str:
+    try:
+        return primary_language(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def _pipeline_options(args: argparse.Namespace, output_format: str) -> dict[str, Any]:
     options = {
         "parse": not args.no_parse and WRITERS[output_format].holds_trees,
         "rerank": not args.no_rerank,
         "labels": args.labels,
         "layout": args.layout,
+        "language": args.language,
     }
     chosen = ("num_candidates", "top_k", "quantize", "dtype", "batch_size", "revision", "scope", "min_score")
     return options | {name: getattr(args, name) for name in chosen if getattr(args, name) is not None}

@@ -14,7 +14,7 @@ _LOOPBACK = ["127.0.0.1", "localhost"]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's options."""
-    parser.add_argument("--model", help="a folder, a Hub id, 'default' or 'fast' (default: default)")
+    parser.add_argument("--model", help="default, fast, multilingual, a folder or a Hub id")
     add_runtime_arguments(parser)
     parser.add_argument(
         "--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine reaches"

@@ -18,13 +18,15 @@ HELP = "Train a parser by a recipe, or fine-tune one."
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's options."""
-    recipes = "smoke, default, fast, paper, replication, linker, fine_tune or a YAML file (default: default)"
+    recipes = "smoke, default, fast, multilingual, paper, replication, linker, fine_tune or a YAML file"
     parser.add_argument("--recipe", help=recipes)
-    parser.add_argument("--model", help="fine-tune this: 'default', 'fast', a folder or a Hub id")
+    parser.add_argument("--model", help="fine-tune this: default, fast, multilingual, a folder or a Hub id")
     skip_help = "leave out the files that cannot be read"
     parser.add_argument("--skip_bad_files", "--skip-bad-files", action="store_true", help=skip_help)
+    detokenize_help = "close up the spaces that a tokeniser put around the files' punctuation"
+    parser.add_argument("--detokenize", action="store_true", help=detokenize_help)
     parser.add_argument(
-        "--data_dir", type=Path, required=True, help="GUM, RST-DT, or a folder of rs3, rs4 or dis files"
+        "--data_dir", type=Path, required=True, help="GUM, GCDT, RST-DT, or a folder of rs3, rs4 or dis files"
     )
     parser.add_argument(
         "--output_dir", type=Path, required=True, help="where the model goes; a stopped run resumes from here"
@@ -55,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
     from lmgc_hf.training.recipe import load_recipe
 
     overrides = {"fine_tuning.model": json.dumps(args.model)} if args.model else {}
-    overrides |= {"skip_bad_files": "true"} if args.skip_bad_files else {}
+    overrides |= {name: "true" for name in ("skip_bad_files", "detokenize") if getattr(args, name)}
     recipe = load_recipe(
         args.recipe or ("fine_tune" if args.model else "default"), overrides | dict(args.set)
     )

@@ -21,10 +21,12 @@ class Mixing:
     margin: float | None = None
 
     def contenders(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """The candidates within ``margin`` of the base model's first."""
         floor = -math.inf if self.margin is None else candidates[0].base_score - self.margin
         return [candidate for candidate in candidates if candidate.base_score >= floor]
 
     def total(self, candidate: Candidate) -> float:
+        """The score that ranks it. One that was not reranked comes last."""
         if candidate.reranker_score is None:
             return -math.inf
         return self.base_weight * candidate.base_score + self.reranker_weight * candidate.reranker_score

@@ -28,10 +28,12 @@ class Relation:
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Relation:
+        """From a record of a result's ``relations``."""
         (start, split), (_, end) = record["left"], record["right"]
         return cls(start, split, end, record["nuclearity"], record["label"], record.get("score"))
 
     def to_dict(self) -> dict[str, Any]:
+        """As a record of a result's ``relations``."""
         return {
             "left": [self.start, self.split],
             "right": [self.split, self.end],
@@ -41,6 +43,7 @@ class Relation:
         }
 
     def shifted(self, offset: int) -> Relation:
+        """The same relation, ``offset`` EDUs later."""
         return replace(self, start=self.start + offset, split=self.split + offset, end=self.end + offset)
 
     def over(self, edges: Sequence[int]) -> Relation:

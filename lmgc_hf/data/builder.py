@@ -5,6 +5,7 @@
 
 import hashlib
 import json
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -37,6 +38,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         ptb_dir: StrPath | None = None,
         cache_dir: StrPath | None = None,
         skip_bad_files: bool = False,
+        detokenize: bool = False,
         **kwargs: Any,
     ) -> None:
         if data_dir is None:
@@ -46,11 +48,13 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         corpus = (
             data_dir
             if isinstance(data_dir, Corpus)
-            else read_corpus(data_dir, sentence_file, ptb_dir, skip_bad_files=skip_bad_files)
+            else read_corpus(
+                data_dir, sentence_file, ptb_dir, skip_bad_files=skip_bad_files, detokenize=detokenize
+            )
         )
         self._corpus, self._description = corpus, describe_corpus(corpus)
         digest = hashlib.sha256(json.dumps([corpus.splits, self._description]).encode()).hexdigest()
-        kwargs.setdefault("dataset_name", "lmgc_" + corpus.name.lower().replace("-", "").replace(" ", "_"))
+        kwargs.setdefault("dataset_name", "lmgc_" + re.sub(r"\W+", "_", corpus.name.lower().replace("-", "")))
         super().__init__(cache_dir=cache_dir and str(cache_dir), hash=digest[:24], **kwargs)
 
     def _info(self) -> datasets.DatasetInfo:
@@ -74,6 +78,7 @@ def load_corpus(
     cache_dir: StrPath | None = None,
     verbose: bool = True,
     skip_bad_files: bool = False,
+    detokenize: bool = False,
 ) -> Any:
     """The ``train``, ``validation`` and ``test`` sentences of GUM, RST-DT or a folder of annotated files.
 
@@ -88,6 +93,7 @@ def load_corpus(
         cache_dir: Where the Arrow tables go, if not in the cache of ``datasets``.
         verbose: Whether to print the description to standard error.
         skip_bad_files: In a folder of your own, leave out the files that cannot be read, and name them.
+        detokenize: In a folder of your own, close up the spaces that a tokeniser put around punctuation.
 
     >>> list(lmgc_hf.load_corpus("GUM", verbose=False))
     ['train', 'validation', 'test']
@@ -100,6 +106,7 @@ def load_corpus(
         ptb_dir=ptb_dir,
         cache_dir=cache_dir,
         skip_bad_files=skip_bad_files,
+        detokenize=detokenize,
     )
     if verbose:
         print(builder.info.description, file=sys.stderr)

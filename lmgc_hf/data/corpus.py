@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lmgc_hf.data.folder import is_annotated_file, read_folder
+from lmgc_hf.data.gcdt import gcdt_root, read_gcdt
 from lmgc_hf.data.gum import is_gum, read_gum
 from lmgc_hf.data.rows import SPLITS, TASKS, Corpus, task_rows
 from lmgc_hf.data.rstdt import RST_DT, is_rstdt, read_rstdt
@@ -23,6 +24,7 @@ def read_corpus(
     ptb_dir: StrPath | None = None,
     *,
     skip_bad_files: bool = False,
+    detokenize: bool = False,
     needed: Sequence[str] = SPLITS,
 ) -> Corpus:
     """A corpus as ``load_corpus`` takes it. The ``needed`` splits must have sentences."""
@@ -35,8 +37,10 @@ def read_corpus(
         corpus = read_rstdt(source, sentence_file, ptb_dir)
     elif sentence_file or ptb_dir:
         raise FormatError(source, None, "not RST-DT, the only corpus that takes sentence_file or ptb_dir")
+    elif root := gcdt_root(source):
+        corpus = read_gcdt(root)
     else:
-        corpus = read_gum(source) if is_gum(source) else read_folder(source, skip_bad_files)
+        corpus = read_gum(source) if is_gum(source) else read_folder(source, skip_bad_files, detokenize)
     if empty := [split for split in needed if not corpus.splits[split]]:
         cause = f"read as {corpus.name}, it has no sentences for {', '.join(empty)}."
         raise FormatError(source, None, " ".join([cause, *corpus.notes]))

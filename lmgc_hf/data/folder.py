@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lmgc_hf.core.trees import binarize
 from lmgc_hf.data.gum import is_gum
+from lmgc_hf.data.respacing import respaced
 from lmgc_hf.data.rows import SPLITS, Corpus, CorpusSentence
 from lmgc_hf.documents import Document
 from lmgc_hf.errors import FormatError
@@ -28,15 +29,17 @@ def is_annotated_file(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
 
 
-def read_folder(folder: Path, skip_bad_files: bool = False) -> Corpus:
+def read_folder(folder: Path, skip_bad_files: bool = False, detokenize: bool = False) -> Corpus:
     """A folder, or one file. The splits follow the subfolders, or else are drawn."""
     corpus = Corpus("Annotated folder")
     documents = _read_documents(folder, skip_bad_files, corpus.notes)
+    documents = {name: respaced(document, detokenize) for name, document in documents.items()}
     corpus.has_own_splits = any(map(_split_folder, documents))
     splits = _assign_splits(folder, documents, corpus.notes)
     inside_edus = {}
     for name, document in documents.items():
-        _add_document(corpus, splits[name], name, document)
+        genre = "/".join(name.split("/")[1 if _split_folder(name) else 0 : -1])
+        add_annotated(corpus, splits[name], name, genre, document)
         edu_starts = {edu.start for edu in document.edus}
         if count := sum(start not in edu_starts for start, _ in split_sentences(document.text)):
             inside_edus[name] = count
@@ -83,14 +86,15 @@ def _read_documents(folder: Path, skip_bad_files: bool, notes: list[str]) -> dic
 
 def _assign_splits(folder: Path, documents: Mapping[str, Document], notes: list[str]) -> dict[str, str]:
     given = {name: split for name in documents if (split := _split_folder(name))}
-    if given and (stray := [name for name in documents if name not in given]):
-        cause = f"has split folders, but {len(stray)} file(s), such as {stray[0]}, are outside them"
-        raise FormatError(folder, None, cause)
     annotations = defaultdict(list)
     for name, document in documents.items():
         annotations["".join(filter(str.isalnum, document.text.casefold())) or document.text].append(name)
     # A text is known by its first name. No annotation of a text that is held out may be trained on.
     names_of = {names[0]: names for names in annotations.values()}
+    stray = [name for names in names_of.values() if given.keys().isdisjoint(names) for name in names]
+    if given and stray:
+        cause = f"has split folders, but {len(stray)} file(s), such as {stray[0]}, are outside them"
+        raise FormatError(folder, None, cause)
     splits = {
         text: max((given.get(name, "train") for name in names), key=SPLITS.index)
         for text, names in names_of.items()
@@ -122,13 +126,15 @@ def _digest(name: str) -> bytes:
     return hashlib.sha256(name.encode(errors="replace")).digest()
 
 
-def _add_document(corpus: Corpus, split: str, name: str, document: Document) -> None:
-    sentences = []
+def add_annotated(corpus: Corpus, split: str, name: str, genre: str, document: Document) -> None:
+    """Add a document's sentences, which are found here, and its tree."""
+    sentences, done = [], 0
     for group in group_edus(document):
         edus = document.edus[group.start : group.stop]
-        start = edus[0].start
+        start, end = edus[0].start, edus[-1].end
         spans = [(edu.start - start, edu.end - start) for edu in edus]
-        sentences.append(CorpusSentence(document.text[start : edus[-1].end], spans))
+        is_first = "\n\n" in document.text[done:start]
+        sentences.append(CorpusSentence(document.text[start:end], spans, starts_paragraph=is_first))
+        done = end
     tree = tuple(relation for root in document.roots for relation in binarize(root))
-    folders = name.split("/")[1 if _split_folder(name) else 0 : -1]
-    corpus.add_document(split, name, "/".join(folders), sentences, tree)
+    corpus.add_document(split, name, genre, sentences, tree)

@@ -6,6 +6,7 @@ from itertools import accumulate, groupby, pairwise
 from lmgc_hf.core.analyses import Span
 from lmgc_hf.core.trees import Tree, subtree
 from lmgc_hf.data.rows import Corpus, CorpusSentence, Row, document_rows
+from lmgc_hf.text.words import space_between
 
 
 def passage_rows(corpus: Corpus, sentences: Sequence[Row]) -> list[Row]:
@@ -44,11 +45,10 @@ def _parts(row: Row, first_edu: int, tree: Tree) -> Iterator[Row]:
 
 
 def _pair(left: Row, right: Row, first_edu: int, tree: Tree) -> Iterator[Row]:
-    shift = len(left["text"]) + 1
+    opening = left["text"] + space_between(left["text"], right["text"])
+    shift = len(opening)
     edus, words = (_moved(left[key], 0) + _moved(right[key], shift) for key in ("edus", "words"))
-    return _passage(
-        left, "+1", CorpusSentence(f"{left['text']} {right['text']}", edus, words), first_edu, tree
-    )
+    return _passage(left, "+1", CorpusSentence(opening + right["text"], edus, words), first_edu, tree)
 
 
 def _passage(source: Row, suffix: str, passage: CorpusSentence, first_edu: int, tree: Tree) -> Iterator[Row]:

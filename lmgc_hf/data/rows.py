@@ -39,6 +39,7 @@ class Corpus:
     trees: dict[str, Tree] = field(default_factory=dict)
     markers: dict[str, list[str]] = field(default_factory=dict)
     has_own_splits: bool = True
+    members: Sequence[str] = ()  # The names of the corpora that it mixes.
 
     def rows(self, split: str) -> list[Row]:
         """The rows of a split, or of ``all``."""

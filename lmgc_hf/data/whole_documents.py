@@ -8,6 +8,7 @@ from lmgc_hf.core.document import DocumentData, edus_at
 from lmgc_hf.core.records import build_forest
 from lmgc_hf.core.trees import Relation, Tree
 from lmgc_hf.data.rows import Row
+from lmgc_hf.text.words import space_between
 
 
 def rebuild_documents(
@@ -34,7 +35,7 @@ def _join(name: str, rows: Sequence[Row], tree: Tree | None, markers: Sequence[s
     text, sentences, relations = "", [], []
     spans: list[Span] = []
     for row, marker in zip(rows, markers or [""] * len(rows), strict=True):
-        text += ("\n\n" if row["starts_paragraph"] else " ") if text else ""
+        text += ("\n\n" if row["starts_paragraph"] else space_between(text, row["text"])) if text else ""
         start, offset = len(text), len(text) + len(marker)
         text += marker + row["text"]
         sentences.append((start, len(text)))

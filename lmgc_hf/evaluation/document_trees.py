@@ -6,8 +6,15 @@ from typing import Any
 
 from lmgc_hf.core.analyses import Sentence
 from lmgc_hf.core.document import DocumentData
-from lmgc_hf.core.scoring import Counts, as_one_sentence, document_counts, right_relations
+from lmgc_hf.core.scoring import (
+    Counts,
+    as_one_sentence,
+    document_counts,
+    right_relations,
+    segmentation_counts,
+)
 from lmgc_hf.core.trees import Tree, confident
+from lmgc_hf.data.mixture import is_from
 from lmgc_hf.evaluation.statistics import calibration, paired_bootstrap
 from lmgc_hf.evaluation.tasks import label_classes
 from lmgc_hf.models.documents import with_analyses
@@ -40,6 +47,7 @@ class TreeScores:
         # By condition and level: each document's counts, and its links with whether they are right.
         self._counts: dict[str, dict[str, list[dict[str, dict[str, Counts]]]]] = {}
         self._links: dict[str, dict[str, list[tuple[Tree, list[bool]]]]] = {}
+        self._boundaries: dict[str, list[Counts]] = {}
         for suffix, written in (("", golds), ("_unbroken", [_unbroken(gold) for gold in golds])):
             self._run("gold_edus" + suffix, model, options, written, written)
             self._run("raw_text" + suffix, model, options, written, [gold.text for gold in written])
@@ -54,6 +62,7 @@ class TreeScores:
     ) -> None:
         counts = self._counts[condition] = {level: [] for level in _LEVELS}
         outcomes = self._links[condition] = {level: [] for level in _LEVELS}
+        boundaries = self._boundaries[condition] = []
         documents = [read_document(each) for each in inputs]
         for gold, document, (analyses, passage) in zip(
             golds, documents, model.passages(documents, options), strict=True
@@ -66,26 +75,44 @@ class TreeScores:
                 outcomes[level].append(
                     (links, right_relations(wanted, over_sentences(document, links), classes))
                 )
+            boundaries.append(segmentation_counts(wanted, found))
 
-    def summary(self, genres: Mapping[str, str] | None = None) -> dict[str, Any]:
+    def summary(self, genres: Mapping[str, str] | None = None, corpora: Sequence[str] = ()) -> dict[str, Any]:
         """Ready for JSON, in percent, by condition and level of labels. ``genres`` is by document::
 
         {"gold_edus": {"coarse": {"all": {"span": ..., "nuclearity": ..., "relation": ..., "full": ...},
                                   "above_sentence": {...},
                                   "links": {"count": 1545, "calibration_error": ..., "by_min_score": [...]}}}}
+
+        ``segmentation`` has the F1 of all boundaries from raw text, those between sentences too. For the
+        ``corpora`` of a mixture, the key ``corpora`` has the same for each.
         """
-        summary: dict[str, Any] = {
-            condition: {
-                level: {**_f1(counts), "links": _trust(self._links[condition][level])}
-                for level, counts in levels.items()
-            }
-            for condition, levels in self._counts.items()
-        }
+        summary = self._summary_of(range(len(self._names)))
+        for corpus in corpora:
+            if own := [index for index, name in enumerate(self._names) if is_from(corpus, name)]:
+                summary.setdefault("corpora", {})[corpus] = self._summary_of(own)
         for genre in sorted(set(genres.values())) if genres else ():
             own = [index for index, name in enumerate(self._names) if genres and genres[name] == genre]
             for condition, levels in self._counts.items() if own else ():
                 scores = _f1([levels["coarse"][index] for index in own])
                 summary[condition]["coarse"].setdefault("genres", {})[genre] = scores["all"]["full"]
+        return summary
+
+    def _summary_of(self, own: Sequence[int]) -> dict[str, Any]:
+        summary: dict[str, Any] = {
+            condition: {
+                level: {
+                    **_f1([counts[index] for index in own]),
+                    "links": _trust([self._links[condition][level][index] for index in own]),
+                }
+                for level, counts in levels.items()
+            }
+            for condition, levels in self._counts.items()
+        }
+        summary["segmentation"] = {
+            condition: round(sum((self._boundaries[condition][index] for index in own), Counts()).f1, 2)
+            for condition in ("raw_text", "raw_text_unbroken")
+        }
         return summary
 
     def p_values(self, baseline: "TreeScores", samples: int) -> dict[str, float]:

@@ -1,8 +1,9 @@
 """The figures that a model card shows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from lmgc_hf.data.mixture import rows_from
 from lmgc_hf.data.rows import Row
 from lmgc_hf.evaluation.breakdowns import by_genre, by_relation, label_frequencies
 from lmgc_hf.evaluation.predictor import Predictor
@@ -21,7 +22,7 @@ _SECTIONS = {
 }
 
 
-def summarize(model: RSTModel, rows: Iterable[Row]) -> dict[str, Any]:
+def summarize(model: RSTModel, rows: Iterable[Row], corpora: Sequence[str] = ()) -> dict[str, Any]:
     """The scores of tasks a, b and c on one split, in percent, with reranking on and off.
 
     The result is ready for JSON. ``relation`` is by coarse class, and a task without rows is left out::
@@ -31,6 +32,8 @@ def summarize(model: RSTModel, rows: Iterable[Row]) -> dict[str, Any]:
                       "gold_edus": {"span": ..., "nuclearity": ..., "relation": ..., "relation_fine": ...},
                       "predicted_edus": {...}},
          "base": {...}, "oracle": {...}}
+
+    For the ``corpora`` of a mixture, the key ``corpora`` has the same for each.
     """
     sentences = list(rows)
     was_training = model.training
@@ -39,7 +42,8 @@ def summarize(model: RSTModel, rows: Iterable[Row]) -> dict[str, Any]:
         tasks = run_tasks(Predictor(model.eval()), sentences, classes)
     finally:
         model.train(was_training)
-    return _task_scores(tasks)
+    own = {name: summarize(model, each) for name in corpora if (each := rows_from(name, sentences))}
+    return _task_scores(tasks) | ({"corpora": own} if own else {})
 
 
 def summarize_in_detail(pipeline: Any, rows: Iterable[Row]) -> dict[str, Any]:

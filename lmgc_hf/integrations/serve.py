@@ -85,9 +85,9 @@ async def _text_and_options(request: Request) -> tuple[str, dict[str, Any]]:
         raise ValueError('expected an object such as {"text": "We left because it rained."}')
     options = query | given
     # Options such as num_candidates would let one visitor take all of the machine.
-    if unknown := options.keys() - {"text", "scope", "min_score", "labels", "layout"}:
+    if unknown := options.keys() - {"text", "scope", "min_score", "labels", "layout", "language"}:
         raise ValueError(
-            f"there is no option {min(unknown)!r}; there are scope, min_score, labels and layout"
+            f"there is no option {min(unknown)!r}; there are scope, min_score, labels, layout and language"
         )
     if isinstance(options.get("min_score"), str):
         options["min_score"] = float(options["min_score"])

@@ -18,6 +18,7 @@ class RSTConfig(VersionedConfig, PreTrainedConfig):
         segmentation_mixing, tree_mixing: The fields of ``Mixing``. Empty means the paper's rule.
         calibration: For ``fine`` and ``coarse`` labels, the weights that ``confidence`` turns into scores.
         quantize: Whether a CPU computes in int8, and a GPU in fp16, unless the caller says otherwise.
+        languages: The codes of the languages that it was trained on. Empty means that they are not recorded.
     """
 
     model_type = "lmgc-rst"
@@ -28,6 +29,7 @@ class RSTConfig(VersionedConfig, PreTrainedConfig):
     tree_mixing: dict[str, Any] = field(default_factory=dict)
     calibration: dict[str, list[float]] = field(default_factory=dict)
     quantize: bool = False
+    languages: list[str] = field(default_factory=list)
 
     def to_json_string(self, use_diff: bool = True) -> str:
         """With ``parts`` in the order in which they run, which cards follow. The stock method sorts them."""
@@ -43,6 +45,7 @@ class WordEncoderConfig(VersionedConfig, PreTrainedConfig):
         encoder: The transformer's own config as a dict, or None for a parser that shares the segmenter's.
         pretrained: The ``repo`` and ``revision`` that the transformer started from.
         lora_scaling: Set only in a checkpoint that holds adapters over ``pretrained``, not whole weights.
+        whole_runs: Whether the tokenizer reads all between two spaces at once, and not word by word.
     """
 
     encoder: dict[str, Any] | None = None
@@ -51,6 +54,7 @@ class WordEncoderConfig(VersionedConfig, PreTrainedConfig):
     word_size: int = 320
     head_size: int = 256
     head_dropout: float = 0.2
+    whole_runs: bool = False
 
     def encoder_config(self) -> PreTrainedConfig:
         return AutoConfig.for_model(**(self.encoder or {}))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from numbers import Real
 
 from lmgc_hf.text.blocks import check_layout
+from lmgc_hf.text.languages import primary_language
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,12 @@ class Options:
     layout: str = "auto"
     scope: str = "sentence"
     min_score: float | None = None
+    language: str | None = None
 
     def __post_init__(self) -> None:
         check_layout(self.layout)
+        if self.language is not None:
+            primary_language(self.language)
         if self.labels not in ("fine", "coarse"):
             raise ValueError(f"labels must be 'fine' or 'coarse', not {self.labels!r}")
         for name in ("num_candidates", "top_k", "batch_size"):

@@ -10,10 +10,12 @@ from safetensors.torch import load_file
 from lmgc_hf.checkpoints.adapters import ADAPTER_FILE, merge_adapters
 from lmgc_hf.checkpoints.backbones import (
     HUB_ARGUMENTS,
+    WORD_EMBEDDINGS,
     backbone_folder,
     checkpoint_folder,
     load_backbone,
     load_tokenizer,
+    mapped_word_embeddings,
     quiet_transformers,
     refuse_missing_weights,
     stored_config,
@@ -24,7 +26,7 @@ from lmgc_hf.errors import CheckpointError
 from lmgc_hf.files import StrPath
 from lmgc_hf.models.checkpoint import Checkpoint
 from lmgc_hf.runtime.encoders import Encoder, Runtime, StockEncoder, low_precision_encoder
-from lmgc_hf.runtime.tokens import WordTokenizer
+from lmgc_hf.runtime.tokens import RunTokenizer, WordTokenizer
 
 
 class Part(Checkpoint):
@@ -48,7 +50,8 @@ class Part(Checkpoint):
         if self.tokenizer is None:
             raise ValueError(f"this {type(self).__name__} has no tokenizer; assign one to its .tokenizer")
         if self._word_tokenizer is None or self._word_tokenizer.tokenizer is not self.tokenizer:
-            self._word_tokenizer = WordTokenizer(self.tokenizer)
+            kind = RunTokenizer if getattr(self.config, "whole_runs", False) else WordTokenizer
+            self._word_tokenizer = kind(self.tokenizer)
         return self._word_tokenizer
 
     def subword_encoder(self, runtime: Runtime) -> Encoder:
@@ -121,7 +124,14 @@ class Part(Checkpoint):
         pretrained = load_backbone(backbone, cls.backbone_layers(config)).state_dict(
             prefix=cls.backbone_prefix
         )
-        return merge_adapters(pretrained, load_file(folder / ADAPTER_FILE), config.lora_scaling)
+        stored, mapped, table = load_file(folder / ADAPTER_FILE), {}, cls.backbone_prefix + WORD_EMBEDDINGS
+        is_trained = any(key.startswith(table.removesuffix("weight")) for key in stored)
+        # Nothing writes over a file in the Hub's cache, as a user might over a folder.
+        is_cached = not Path(config.pretrained["repo"]).is_dir()
+        if is_cached and not is_trained and (rows := mapped_word_embeddings(backbone)) is not None:
+            mapped[table] = rows
+            del pretrained[table]
+        return mapped | merge_adapters(pretrained, stored, config.lora_scaling)
 
 
 class RelationInventory:

@@ -48,7 +48,8 @@ class WordEncoder(nn.Module):
             limits,
         )
         ends = torch.tensor([0, *accumulate(map(len, chain.from_iterable(pieces)))], device=subwords.device)
-        vectors = (subwords[ends[:-1]] + subwords[ends[1:] - 1]) / 2
+        lasts = ends[1:] - 1  # A word without a subword of its own shares the one before.
+        vectors = (subwords[ends[:-1].minimum(lasts)] + subwords[lasts]) / 2
         lengths = [len(sentence) for sentence in pieces]
         with torch.autocast(vectors.device.type, enabled=False):
             sentences = vectors.to(self.projection.weight.dtype).split(lengths)

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import regex
-
 from lmgc_hf.core.document import DocumentData, edus_at
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
 from lmgc_hf.text.blocks import find_blocks
@@ -14,13 +12,16 @@ from lmgc_hf.text.sentences import split_sentences
 from lmgc_hf.text.words import trimmed
 
 FORMS = ("text", "sentences", "words", "edus")
-_LETTERS, _LATIN_LETTERS = regex.compile(r"\p{L}+"), regex.compile(r"\p{Latin}+")
 
 
-def read_document(item: Any, layout: str = "auto") -> DocumentData:
+def read_document(item: Any, layout: str = "auto", language: str | None = None) -> DocumentData:
     """One input as a document with its blocks and sentences, and any words or EDUs that the caller gave."""
     if isinstance(item, DocumentData):
-        return _resentenced(item, layout) if item.edus else _unsplit(item.id, item.text, layout)
+        return (
+            _resentenced(item, layout, language)
+            if item.edus
+            else _unsplit(item.id, item.text, layout, language)
+        )
     if isinstance(item, str):
         item = {"text": item}
     if not isinstance(item, Mapping):
@@ -34,7 +35,7 @@ def read_document(item: Any, layout: str = "auto") -> DocumentData:
         raise ValueError(f"a dict needs a value for exactly one of {', '.join(FORMS)}; this one has {found}")
     [form], name = forms, "" if item.get("id") is None else item["id"]
     if form == "text":
-        return _unsplit(name, _string(item[form], form), layout)
+        return _unsplit(name, _string(item[form], form), layout, language)
     return _presplit(name, form, _groups(item[form], form))
 
 
@@ -56,15 +57,9 @@ def rows_of(inputs: Any) -> Iterator[tuple[str, Any]]:
     return ((f"{noun} {number}", item) for number, item in enumerate(inputs))
 
 
-def is_mostly_not_latin(text: str) -> bool:
-    """Whether under half of its letters are."""
-    letters, latin = (sum(map(len, pattern.findall(text))) for pattern in (_LETTERS, _LATIN_LETTERS))
-    return 2 * latin < letters
-
-
-def _unsplit(name: Any, text: str, layout: str) -> DocumentData:
+def _unsplit(name: Any, text: str, layout: str, language: str | None) -> DocumentData:
     blocks = find_blocks(_checked_size(text), layout)
-    return DocumentData(id=name, text=text, blocks=blocks, sentences=split_sentences(text, blocks))
+    return DocumentData(id=name, text=text, blocks=blocks, sentences=split_sentences(text, blocks, language))
 
 
 def _groups(value: Any, form: str) -> list[list[str]]:
@@ -95,11 +90,11 @@ def _presplit(name: Any, form: str, groups: list[list[str]]) -> DocumentData:
     return DocumentData(id=name, text=text, blocks=blocks, sentences=sentences, edus=edus, words=words)
 
 
-def _resentenced(document: DocumentData, layout: str) -> DocumentData:
+def _resentenced(document: DocumentData, layout: str, language: str | None) -> DocumentData:
     """Without its trees, and with sentences that end only where an EDU ends."""
     text = _checked_size(document.text)
     blocks = find_blocks(text, layout)
-    groups = group_edus(replace(document, blocks=blocks))
+    groups = group_edus(replace(document, blocks=blocks), language)
     spans = [trimmed(text, edu.start, edu.end) for edu in document.edus]
     sentences = [(spans[group[0]][0], spans[group[-1]][1]) for group in groups]
     edus = edus_at(text, spans, sentences)

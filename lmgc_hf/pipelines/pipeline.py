@@ -19,7 +19,8 @@ from lmgc_hf.models.options import Options
 from lmgc_hf.models.roles import PART_CLASSES
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.pipelines.dataset_map import MapCall
-from lmgc_hf.pipelines.inputs import is_mostly_not_latin, read_document, rows_of
+from lmgc_hf.pipelines.inputs import read_document, rows_of
+from lmgc_hf.text.languages import ENGLISH, is_english
 
 TASK = "rst-parsing"
 MODEL_CLASSES: tuple[type[Checkpoint], ...] = (RSTModel, *PART_CLASSES)
@@ -51,7 +52,7 @@ class RSTPipeline(Pipeline):
             raise TypeError(f"the {TASK} task needs an RSTModel, not a {type(model).__name__}")
         kwargs.pop("local_files_only", None)
         super().__init__(model, **kwargs)
-        self._warned_of_script = False
+        self._warned_of_language = False
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:
         _, settings, _ = self._sanitize_parameters(**kwargs)
@@ -61,13 +62,13 @@ class RSTPipeline(Pipeline):
         if isinstance(inputs, torch.utils.data.Dataset) and isinstance(inputs, Sized):
             return _Results(lambda: self._stream(rows_of(inputs), options), len(inputs))
         if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable | Sized):
-            return self._parse([self.preprocess(inputs, options.layout)], options)[0]
+            return self._parse([self.preprocess(inputs, options.layout, options.language)], options)[0]
         results = self._stream(rows_of(inputs), options)
         return list(results) if isinstance(inputs, Sized) else results
 
     def __getstate__(self) -> dict[str, Any]:
         # `Dataset.map` finds its cache by a hash of this, which use must not change.
-        return {**vars(self), "_warned_of_script": False}
+        return {**vars(self), "_warned_of_language": False}
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         kwargs.pop("num_workers", None)
@@ -77,16 +78,24 @@ class RSTPipeline(Pipeline):
         Options(**kwargs)
         return {}, kwargs, {}
 
-    def preprocess(self, input_: Any, layout: str = "auto") -> DocumentData:
+    def preprocess(self, input_: Any, layout: str = "auto", language: str | None = None) -> DocumentData:
         """Check one input, and find its blocks and sentences."""
-        document = read_document(input_, layout)
-        if not self._warned_of_script and is_mostly_not_latin(document.text):
-            self._warned_of_script = True
-            warnings.warn(
-                "Most of this text is not in the Latin script. Unless the model was trained on its language, "
-                "its EDUs and relations will mean little.",
-                stacklevel=3,
+        document = read_document(input_, layout, language)
+        known = set(self.model.config.languages)
+        if self._warned_of_language or known - {ENGLISH} or is_english(document.text, language):
+            return document
+        self._warned_of_language = True
+        warnings.warn(
+            "This text does not seem to be English. "
+            + (
+                "The model knows only English, so"
+                if known
+                else "Unless the model was trained on its language,"
             )
+            + " its EDUs and relations will mean little. For other languages, use "
+            "lmgc_hf.MULTILINGUAL_MODEL, or --model multilingual.",
+            stacklevel=3,
+        )
         return document
 
     def _forward(self, documents: list[DocumentData], options: Options) -> list[DocumentData]:
@@ -113,7 +122,7 @@ class RSTPipeline(Pipeline):
         characters = 0
         for place, item in rows:
             try:
-                documents.append(self.preprocess(item, options.layout))
+                documents.append(self.preprocess(item, options.layout, options.language))
             except (TypeError, ValueError) as error:
                 yield from self._parse(documents, options)  # What came before a bad input is not lost.
                 kind = TypeError if isinstance(error, TypeError) else ValueError

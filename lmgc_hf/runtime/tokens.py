@@ -1,15 +1,19 @@
 """Words to subword ids, and rows of ids to padded tensors."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate, chain
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from lmgc_hf.core.analyses import Sentence
-from lmgc_hf.text.words import plain_spelling
+from lmgc_hf.text.words import IDLE_SPACE, plain_spelling
 
 _CACHE_SIZE = 50_000
+# It ends a Chinese relative clause, and so an EDU, but vocabularies join it to the noun that follows.
+_ENDS_CLAUSE = "的"
 
 
 class WordTokenizer:
@@ -51,6 +55,53 @@ class WordTokenizer:
                 spelling = {(True, False): "“", (False, True): "”"}.get((space_before, space_after), '"')
             spellings.append(" " + spelling if space_before else spelling)
         return spellings
+
+
+class RunTokenizer(WordTokenizer):
+    """Encodes all that stands between two spaces at once, as in pretraining.
+
+    SentencePiece would start each word anew, and Chinese letter by letter. A subword that spans several words
+    goes to the first of them, and leaves the others with none.
+    """
+
+    def __init__(self, tokenizer: Any) -> None:
+        super().__init__(tokenizer)
+        self._runs: dict[tuple[str, ...], list[list[int]]] = {}
+
+    def __call__(self, sentences: Sequence[Sentence]) -> list[list[list[int]]]:
+        """For each sentence, for each word, its subword ids."""
+        if len(self._runs) > _CACHE_SIZE:
+            self._runs = {}
+        cache, runs = self._runs, list(map(_runs, sentences))
+        if unseen := list({run for run in chain.from_iterable(runs) if run not in cache}):
+            encoded = self.tokenizer(
+                [" " + "".join(run) for run in unseen],
+                add_special_tokens=False,
+                split_special_tokens=True,
+                return_offsets_mapping=True,
+                verbose=False,
+            )
+            for run, ids, offsets in zip(
+                unseen, encoded["input_ids"], encoded["offset_mapping"], strict=True
+            ):
+                later_starts = list(accumulate(map(len, run), initial=1))[1:-1]
+                words: list[list[int]] = [[] for _ in run]
+                for piece, (offset, _) in zip(ids, offsets, strict=True):
+                    words[bisect_right(later_starts, offset)].append(piece)
+                cache[run] = [words[0] or [self.tokenizer.unk_token_id], *words[1:]]
+        return [[word for run in row for word in cache[run]] for row in runs]
+
+
+def _runs(sentence: Sentence) -> list[tuple[str, ...]]:
+    text = sentence.text
+    after_idle = set() if text.isascii() else {gap.end() for gap in IDLE_SPACE.finditer(text)}
+    runs: list[list[str]] = []
+    for start, end in sentence.words:
+        is_spaced = text[start - 1].isspace() and start not in after_idle
+        if not runs or is_spaced or runs[-1][-1] == _ENDS_CLAUSE:
+            runs.append([])
+        runs[-1].append(plain_spelling(text[start:end]))
+    return list(map(tuple, runs))
 
 
 def pad_rows(

@@ -1,6 +1,7 @@
 """A text's layout, found before its sentences: Markdown's blocks, and the habits of plain text."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
@@ -10,7 +11,7 @@ from lmgc_hf.text.commonmark import markdown_blocks
 from lmgc_hf.text.lexicon import SUBJECTS
 from lmgc_hf.text.lines import dangles, ends_in_stop, had_room, line_spans, runs, starts_afresh
 from lmgc_hf.text.turns import find_turns
-from lmgc_hf.text.words import trimmed
+from lmgc_hf.text.words import UNSPACED, trimmed
 
 LAYOUTS = ("auto", "lines", "prose")
 _ROW = re.compile(r"[\s>]*+(?:[|│].*[|│]|[+┌├└][-=+─┬┼┴]{3,}[+┐┤┘])\s*")
@@ -202,21 +203,28 @@ def _is_title(line: str, line_count: int = 1) -> bool:
     return (
         line_count == 1
         and 0 < len(title) <= 10 * _MOST_TITLE_WORDS
-        and len(title.split()) <= _MOST_TITLE_WORDS
-        and title.lstrip("0123456789. ")[:1].isupper()
-        and (title[-1].isalnum() or title[-1] == ")")
+        and len(title.split()) + len(UNSPACED.findall(title)) // 2 <= _MOST_TITLE_WORDS
+        and _may_open(title.lstrip("0123456789. ")[:1])
+        and (title[-1].isalnum() or title[-1] in ")）》" or unicodedata.category(title[-1]) in ("Mc", "Mn"))
         and (title.istitle() or title.split()[0].lower() not in SUBJECTS)
         and not dangles(title)
         and not ends_in_stop(title)
     )
 
 
+def _may_open(letter: str) -> bool:
+    """Whether it is a capital, or of a script that has none."""
+    return letter.isalpha() and not letter.islower()
+
+
 def _is_title_over(line: str, following: str) -> bool:
     """Whether ``line`` is a title, although no blank line comes between it and the text that it heads."""
-    if not _is_title(line) or not following.lstrip(' \t"“*_')[:1].isupper():
+    if not _is_title(line) or not _may_open(first := following.lstrip(' \t\u3000"“「*_')[:1]):
         return False
     if _BOLD_LINE.fullmatch(line.strip()):
         return True
+    if not first.isupper():  # Without capitals, only a line far shorter than the next tells.
+        return 2 * len(line.strip()) <= len(following.strip())
     is_cased = all(word[0].isupper() for word in line.split() if len(word) > 3)
     is_fresh = starts_afresh(line, following) and not following.lstrip().startswith("I ")
     return had_room(line, following, len(following)) and (is_fresh or (is_cased and len(following) >= 60))

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+import regex
+
 from lmgc_hf.core.analyses import Span
 from lmgc_hf.text.lexicon import opens_sentence, word_list
 
 LINE_END = re.compile(r"\r{0,2}\n|[\r\x85\u2028\u2029]")
-_STOP = re.compile(r"[.!?…:。！？：][\"'”’»)\]*_]*$")
+_STOP = regex.compile(r"[\p{Sentence_Terminal}…:：][\p{Pe}\p{Pf}\"'*_]*$")
 _DANGLERS = word_list("danglers")
 
 
@@ -41,7 +43,7 @@ def ends_in_stop(line: str) -> bool:
 def dangles(line: str) -> bool:
     """Whether the line ends in the middle of a phrase."""
     last = line.rsplit(maxsplit=1)[-1]
-    return last in _DANGLERS or last[-1] in ",-–—("
+    return last in _DANGLERS or last[-1] in ",-–—(，、،"
 
 
 def had_room(line: str, following: str, width: int) -> bool:

@@ -6,13 +6,17 @@ from collections.abc import Iterator, Sequence
 from lmgc_hf.text.lexicon import word_list
 from lmgc_hf.text.lines import dangles, ends_in_stop, had_room, runs
 
-_SURE_BULLETS = "•◦▪▫‣⁃●○■□·►▸➢➤→✓✔☐☑✅\uf0b7\uf0a7"
-_COUNT = r"(?:\d{1,3}|[A-Za-z]|[ivx]{2,5}|[IVX]{2,5})"
+_SURE_BULLETS = "・•◦▪▫‣⁃●○■□·►▸➢➤→✓✔☐☑✅\uf0b7\uf0a7"
+_COUNT = r"(?:\d{1,3}|[A-Za-zа-яα-ω]|[ivx]{2,5}|[IVX]{2,5})"
+# Chinese and Japanese put no space after these.
+_UNSPACED_MARKER = r"[\d一二三四五六七八九十]{1,3}(?:[、．）](?!\d))|（[\d一二三四五六七八九十]{1,3}）|[①-⑳]"
 LIST_MARKER = (
-    rf"(?:[-+*–—{_SURE_BULLETS}]|\(?{_COUNT}\)|{_COUNT}\."
+    rf"(?:{_UNSPACED_MARKER}|[-+*–—{_SURE_BULLETS}]|\(?{_COUNT}\)|{_COUNT}\."
     rf"|\d{{1,2}}(?:\.\d{{1,2}}){{1,4}}\.?|\[\d{{1,3}}\]|Step \d\d?[.:])"
 )
-_ITEM = re.compile(rf"([\s>]*+)({LIST_MARKER}(?=\s)|[{_SURE_BULLETS}]|-(?=[^\W\d_]{{2}}))\s*+(?=\S)")
+_ITEM = re.compile(
+    rf"([\s>]*+)({LIST_MARKER}(?=\s)|{_UNSPACED_MARKER}|[{_SURE_BULLETS}]|-(?=[^\W\d_]{{2}}))\s*+(?=\S)"
+)
 _LAST_COUNT = re.compile(r"(.*?)([^\W_]+)(\W?)")
 _ROMAN = [tens + ones for tens in ("", "x", "xx") for ones in ",i,ii,iii,iv,v,vi,vii,viii,ix".split(",")]  # noqa: SIM905
 # How many marked lines away an item's neighbour in its list may be, with nested items in between.
@@ -38,6 +42,8 @@ def find_markers(lines: Sequence[str]) -> Iterator[tuple[int, re.Match[str], boo
             is_free = not before.strip("> \t") or ends_in_stop(before) or before.lstrip().startswith("#")
             if marker in _SURE_BULLETS:
                 is_item = True
+            elif re.fullmatch(_UNSPACED_MARKER, marker):
+                is_item = is_free or in_list or len(indices) > 1
             elif not _LAST_COUNT.fullmatch(marker):
                 # A dash that is not Markdown's, or has no space after it, needs more evidence.
                 is_item = len(indices) > 1 and not is_wrapped

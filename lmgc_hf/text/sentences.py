@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 from lmgc_hf.core.analyses import Span
 from lmgc_hf.core.document import Block
 from lmgc_hf.text.blocks import find_blocks
+from lmgc_hf.text.languages import is_english, primary_language
 from lmgc_hf.text.lexicon import SUBJECTS, opens_sentence
 from lmgc_hf.text.lines import LINE_END, dangles
 from lmgc_hf.text.markup import PlainText
@@ -16,32 +17,39 @@ from lmgc_hf.text.words import split_words, trimmed
 
 _CHUNK = re.compile(r"\S+")
 _UNENCODABLE = re.compile(r"[\ud800-\udfff]")
+_AFTER_NO_STOP = re.compile(r"(?<!\S)(\S{0,40}[\w)\]—–]) (?=(?!I\b)([A-Z][a-z'’]*),? [a-z])")
+_LONGEST_PARAGRAPH = 2500  # In characters. A text with more on average has lost its line breaks.
 # Words and punctuation marks. Far beyond any sentence of GUM, a text is taken to lack its stops.
 _LONGEST_SENTENCE = 400
 _SHORTEST_PIECE, _LONGEST_PIECE = 15, 60
 _CLAUSE_STARTS = ("so", "but", "okay", "ok", "well", "now", "anyway", "then", "and")
 
 
-def split_sentences(text: str, blocks: Sequence[Block] | None = None) -> list[Span]:
+def split_sentences(
+    text: str, blocks: Sequence[Block] | None = None, language: str | None = None
+) -> list[Span]:
     """Code-point ranges, without space at either end, that cover every other character once.
 
     Args:
         blocks: The text's blocks, if they are known. No sentence crosses one.
+        language: The code of the language whose abbreviations to expect. Without it, that is guessed.
 
     >>> split_sentences("Dr. Oke left. It rained.")
     [(0, 13), (14, 24)]
     """
-    sentences = []
-    for block in find_blocks(text) if blocks is None else blocks:
+    sentences, language = [], language and primary_language(language)
+    blocks = find_blocks(text) if blocks is None else blocks
+    lacks_breaks = len(text) > _LONGEST_PARAGRAPH * len(blocks) and is_english(text, language)
+    for block in blocks:
         starts = []
         if not block.is_verbatim:
             plain = PlainText(text, block)
-            starts = [plain.source_offset(start) for start in _later_starts(plain)]
+            starts = [plain.source_offset(start) for start in _later_starts(plain, language, lacks_breaks)]
         sentences += [trimmed(text, *span) for span in pairwise([block.start, *starts, block.end])]
     return sentences
 
 
-def _later_starts(plain: PlainText) -> Iterator[int]:
+def _later_starts(plain: PlainText, language: str | None, lacks_breaks: bool) -> Iterator[int]:
     text, done, pieces = plain.text, 0, []
     for start, end in plain.code:  # Code is read as a name, whatever its case and its stops.
         pieces += [text[done:start], "X" * (end - start)]
@@ -51,7 +59,9 @@ def _later_starts(plain: PlainText) -> Iterator[int]:
     chunks = [chunk.span() for chunk in _CHUNK.finditer(masked)]
     flat_starts = list(accumulate((end - start + 1 for start, end in chunks), initial=0))
     starts = [chunks[0][0]]
-    for start in sentence_starts(" ".join(masked.split())):
+    prose = " ".join(masked.split())
+    unmarked = _starts_after_lost_breaks(prose) if lacks_breaks else ()
+    for start in sorted({*sentence_starts(prose, language), *unmarked}):
         chunk = bisect_right(flat_starts, start) - 1
         starts.append(chunks[chunk][0] + start - flat_starts[chunk])
     for start, end in pairwise([*starts, len(text)]):
@@ -59,6 +69,14 @@ def _later_starts(plain: PlainText) -> Iterator[int]:
             yield start
         if end - start > _LONGEST_SENTENCE:
             yield from (start + cut for cut in _cuts_without_stops(text[start:end]))
+
+
+def _starts_after_lost_breaks(prose: str) -> Iterator[int]:
+    """In text that has lost its line breaks, only a capital shows where a heading or an item ended."""
+    for match in _AFTER_NO_STOP.finditer(prose):
+        before, word = match.groups()
+        if opens_sentence(word) and (before[-1] in "—–" or not dangles(before)):
+            yield match.start(2)
 
 
 def _cuts_without_stops(text: str) -> Iterator[int]:

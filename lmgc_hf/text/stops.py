@@ -10,8 +10,10 @@ from functools import lru_cache
 import regex
 import sentencex
 
+from lmgc_hf.text.languages import likely_languages
 from lmgc_hf.text.lexicon import opens_sentence, word_list
 from lmgc_hf.text.lines import dangles
+from lmgc_hf.text.words import UNSPACED
 
 _TITLES, _CONNECTIVES = word_list("titles"), word_list("connectives")
 _REFERENCES, _MEASURES = word_list("references"), word_list("measures")
@@ -23,8 +25,8 @@ _CITATION = (
 )
 _STOP = regex.compile(
     rf"""
-    (?P<marks> [\p{{Sentence_Terminal}}…]++ (?:\ [.!?]++(?![\w]))*+ )
-    (?P<closers> (?:[{_CLOSERS}"'*_]|</\w{{1,9}}>)*+ )
+    (?P<marks> [\p{{Sentence_Terminal}}…]++ (?:\ [.!?]++(?![\w]))*+ | (?<=\p{{Greek}}{{2}})[;\u037e] )
+    (?P<closers> (?:[{_CLOSERS}"'*_]|[“‘«‹](?=\ |$)|</\w{{1,9}}>)*+ )
     (?P<citations> (?:\ ?{_CITATION}(?:[-–,](?=\[))?)++ (?!\ \p{{Ll}}+\b)
                  | (?:\[[^\[\]]{{1,40}}\] | \(\d[\d,–-]{{0,20}}\))++ | [⁰¹²³⁴-⁹][⁰¹²³⁴-⁹,⁻–]*+
                  | (?<=\p{{Ll}}{{3}}\.["”)]?) \d{{1,3}}(?:[-–,]\d{{1,3}}){{0,9}} (?=\ \p{{Lu}}) )?
@@ -64,12 +66,15 @@ _GLUED = regex.compile(
     """,
     regex.VERBOSE,
 )
-_UNSPACED_STOPS = regex.compile(r"[。！？｡]")
+_UNSPACED_STOP = regex.compile(rf".*[。！？｡]|(?<={UNSPACED.pattern}).+{UNSPACED.pattern}$", regex.V1)
+_JAPANESE_QUOTATIVE = regex.compile(r"(?<=[」』])(?:と|って)")
+_DASH_AND_TAG = regex.compile(r"[—–] \p{Ll}")  # As in Russian and Spanish dialogue.
+_SURROUNDINGS = 300
 _LONGEST_UNKNOWN_ABBREVIATION = 6
 _LONGEST_INLINE_ITEM = 300
 
 
-def sentence_starts(prose: str) -> Iterator[int]:
+def sentence_starts(prose: str, language: str | None = None) -> Iterator[int]:
     """Where the second and later sentences start, in text that has only single spaces."""
     asides = _ASIDE.finditer(prose)
     aside = next(asides, None)
@@ -85,7 +90,7 @@ def sentence_starts(prose: str) -> Iterator[int]:
         if quotes % 2 and prose[end : end + 3] in (' " ', ' "'):  # A tokenised closing quote.
             end += 2
         start = end + prose.startswith(" ", end)
-        if start < len(prose) and _Stop(prose, opening, match, start).ends_sentence():
+        if start < len(prose) and _Stop(prose, opening, match, start).ends_sentence(language):
             yield start
             opening = start
 
@@ -102,16 +107,22 @@ class _Stop:
         after = _WORD_AFTER.match(prose, start)
         self.following, self.is_opener = after[1], opens_sentence(prose, after.start(1))
 
-    def ends_sentence(self) -> bool:
+    def ends_sentence(self, language: str | None) -> bool:
         prose, following = self.prose, self.following
         has_words = any(map(str.isalnum, prose[max(self.opening, self.position - 40) : self.position]))
         if not has_words or _CONTINUATION.match(prose, self.start):
             return False
         if prose[self.start - 1] != " ":
             is_cited = self.is_cited and prose[self.start].isupper() and not _is_abbreviation(self.word)
-            return is_cited or _UNSPACED_STOPS.search(self.marks) is not None or self._lacks_its_space()
+            return is_cited or self._needs_no_space() or self._lacks_its_space()
         if self.marks == ".":
-            return not self._is_label() and self._full_stop_ends()
+            return (
+                not self._is_label()
+                and self._full_stop_ends()
+                and not self._is_foreign_abbreviation(language)
+            )
+        if _DASH_AND_TAG.match(prose, self.start):
+            return False
         if self.is_closed and (following[:1].islower() or _SPEECH_TAG.match(prose, self.start)):
             return False  # "Why?" she asked.
         if "…" in self.marks or self.marks.startswith(".."):
@@ -141,6 +152,24 @@ class _Stop:
         # A name goes on after "U.S." and "J.", but hardly after "min." or "p.m.".
         is_in_name = lower in _MEASURES or (word[0].isupper() and lower not in ("a.m", "p.m"))
         return not (is_in_name or following.isupper() or following.lower() in _TIMES)
+
+    def _is_foreign_abbreviation(self, language: str | None) -> bool:
+        """Whether another language's list has the word, or writes ordinal numbers this way."""
+        is_unit = self.earlier.isdecimal() and self.following.istitle()
+        if len(self.word) > _LONGEST_UNKNOWN_ABBREVIATION or is_unit or self.is_closed or self.is_cited:
+            return False
+        around = self.prose[max(self.position - _SURROUNDINGS, 0) : self.position + _SURROUNDINGS]
+        # Ordinary words in their places show whether it is these that hold the sentence together.
+        ordinary = ("example", "Word" if self.following.istitle() else self.following)
+        samples = [f"See {self.earlier} {a}. {b}" for a, b in ((self.word, self.following), ordinary)]
+        return any(
+            [len(sentencex.segment(each, sample)) for sample in samples] == [1, 2]
+            for each in likely_languages(self.word, around, language)
+        )
+
+    def _needs_no_space(self) -> bool:
+        is_stop = _UNSPACED_STOP.match(self.prose, self.position, self.start + 1)
+        return bool(is_stop) and not _JAPANESE_QUOTATIVE.match(self.prose, self.start)
 
     def _goes_on(self, is_likely: bool) -> bool:
         """Whether a word in lower case carries on the sentence. Some people write without capitals."""

@@ -11,6 +11,11 @@ from lmgc_hf.core.analyses import Sentence, Span
 
 # A hyphen at the end of a hard-wrapped line does not end the word.
 _CHUNK = re.compile(r"\S+(?:(?<=\w-)(?:\r\n|\r|\n)[ \t]*(?=\w)\S+)*")
+# The letters of scripts that put no spaces between words, such as Chinese, Japanese and Thai.
+UNSPACED = regex.compile(r"[[\p{lb=ID}\p{lb=CJ}\p{lb=SA}]&&\p{L}]\p{M}*", regex.V1)
+_WIDE = r"[[[\p{lb=ID}\p{lb=CJ}]&&\p{L}][\p{P}&&[\p{ea=W}\p{ea=F}]]]"
+# Beside Chinese or Japanese, a space is a tokeniser's or a line's end, and means nothing. In Thai it does.
+IDLE_SPACE = regex.compile(rf"(?<={_WIDE})\s++|(?<!\s)\s++(?={_WIDE})", regex.V1)
 _WORD = regex.compile(
     r"""
     \p{Cf}*+
@@ -40,8 +45,13 @@ _TREEBANK_SPELLINGS = {
 
 
 def split_words(text: str, cuts: Iterable[int] = ()) -> tuple[Span, ...]:
-    """Ranges that cover every non-space character once. No word crosses an offset in ``cuts``."""
+    """Ranges that cover every non-space character once. No word crosses an offset in ``cuts``.
+
+    Where a script has no spaces, an EDU may start at any letter, so each is a word.
+    """
     words = []
+    if not text.isascii():
+        cuts = [*cuts, *(edge for letter in UNSPACED.finditer(text) for edge in letter.span())]
     for start, end in pairwise(sorted({0, *cuts, len(text)})):
         for chunk in _CHUNK.finditer(text, start, end):
             spelling, offset = chunk.group(), chunk.start()
@@ -50,6 +60,11 @@ def split_words(text: str, cuts: Iterable[int] = ()) -> tuple[Span, ...]:
             else:
                 words += [(offset + word.start(), offset + word.end()) for word in _WORD.finditer(spelling)]
     return tuple(words)
+
+
+def space_between(left: str, right: str) -> str:
+    """What people put between two sentences of a paragraph."""
+    return "" if IDLE_SPACE.search(f"{left[-1:]} {right[:1]}") else " "
 
 
 def trimmed(text: str, start: int, end: int) -> Span:

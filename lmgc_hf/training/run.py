@@ -16,15 +16,14 @@ from lmgc_hf.core.labels import read_descriptions
 from lmgc_hf.core.mixing import Mixing
 from lmgc_hf.data.builder import load_corpus
 from lmgc_hf.data.conditions import sample_rows
-from lmgc_hf.data.corpus import read_corpus
 from lmgc_hf.data.passages import passage_rows
 from lmgc_hf.data.rows import Row, row_to_sentence
-from lmgc_hf.data.rstdt import RST_DT
 from lmgc_hf.evaluation.summary import summarize
 from lmgc_hf.models.configuration import RSTConfig
 from lmgc_hf.models.reranking import score_candidates
 from lmgc_hf.models.roles import ROLES
 from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.training.corpora import corpus_name, languages_of, read_training_corpus, weighted
 from lmgc_hf.training.settings import Recipe, RerankerSettings, TrainingSettings
 from lmgc_hf.training.stages.base_models import BaseModels, run_base_stages
 from lmgc_hf.training.stages.calibration import fit_calibration
@@ -57,13 +56,10 @@ class Run:
         both = {"segmentation": recipe.segmentation_reranker, "tree": recipe.tree_reranker}
         self.rerankers = {stage: settings for stage, settings in both.items() if settings}
         with self.environment.state.main_process_first():
-            self.corpus = read_corpus(
-                data_dir, recipe.sentence_file, recipe.ptb_dir, skip_bad_files=recipe.skip_bad_files
-            )
+            self.corpus = read_training_corpus(recipe, Path(data_dir))
             splits = load_corpus(self.corpus, verbose=self.environment.state.is_main_process)
             self._check_backbones()
-        name = self.corpus.name
-        self.corpus_name = name if name in ("GUM", RST_DT) else Path(data_dir).resolve().name
+        self.corpus_name = corpus_name(recipe, self.corpus, Path(data_dir))
         self.train_rows = self._subset(list(splits["train"]), recipe.max_train_sentences)
         self.validation_rows = self._subset(
             list(splits.get("validation", [])), recipe.max_validation_sentences
@@ -76,10 +72,11 @@ class Run:
         self.linking = LinkerRun.of(recipe, self.corpus, self.environment)
 
     def train(self) -> None:
+        """Run every stage that is not finished, and assemble the model in ``output_dir``."""
         if self.recipe.linker and self.recipe.linker.model:
             self._add_linker(self.recipe.linker.model)
             return
-        gold_rows = self._rows_for(self.recipe.base)
+        gold_rows = weighted(self.recipe, self._rows_for(self.recipe.base))
         rows, imitation = run_distillation(self.recipe, gold_rows, self.stages, self.environment)
         base = run_base_stages(
             "base", self.recipe, rows, self.validation_rows, self.stages, self.environment, imitation
@@ -240,7 +237,12 @@ class Run:
     def _assemble(self, parts: dict[str, list[Path]], validation: list[Path]) -> None:
         """Gather the parts, then tune what joins them on the validation sentences."""
         model = self._gather(
-            parts, RSTConfig(num_candidates=self.recipe.num_candidates, quantize=self.recipe.quantize)
+            parts,
+            RSTConfig(
+                num_candidates=self.recipe.num_candidates,
+                quantize=self.recipe.quantize,
+                languages=languages_of(self.corpus),
+            ),
         )
         for stage, settings in self.rerankers.items():
             if settings.prediction_margin is not None:
@@ -261,7 +263,7 @@ class Run:
         report = self._record()
         if rows:
             logger.info("scoring %d validation sentences", len(rows))
-            report["validation"] = summarize(model, rows)
+            report["validation"] = summarize(model, rows, self.corpus.members)
         if self.linking and (scores := self.linking.finish(model, self.output_dir)):
             report["document_trees"] = {"validation": scores}
         write_json(self.output_dir / REPORT_FILE, report)

@@ -59,6 +59,7 @@ class BaseSettings(TrainingSettings):
     tokenized_share: Share = 0.0
     lowercase_share: Share = 0.0
     masked_share: BelowOne = 0.0
+    whole_runs: bool = False
 
 
 @dataclass(frozen=True)
@@ -161,6 +162,15 @@ class FineTuningSettings:
     masked_share: BelowOne = 0.05
 
 
+@dataclass(frozen=True)
+class CorpusSettings:
+    """One of several corpora, at ``path`` below the data folder."""
+
+    path: str
+    weight: Positive = 1.0
+    detokenize: bool = False
+
+
 @with_config(extra="forbid")
 @dataclass(frozen=True)
 class Recipe:
@@ -189,3 +199,5 @@ class Recipe:
     linker: LinkerSettings | None = None
     fine_tuning: FineTuningSettings | None = None
     skip_bad_files: bool = False
+    detokenize: bool = False
+    corpora: dict[str, CorpusSettings] | None = None

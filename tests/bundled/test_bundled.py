@@ -7,6 +7,7 @@ import pytest
 from transformers import pipeline
 
 import lmgc_hf
+from lmgc_hf.checkpoints.backbones import backbone_folder, load_backbone
 from lmgc_hf.training.recipe import load_recipe
 from tests.results import HARD_TEXTS, assert_same_parse, assert_well_formed, edu_texts
 
@@ -16,6 +17,11 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module", params=lmgc_hf.BUNDLED_MODELS)
 def parser(request):
     return pipeline("rst-parsing", model=lmgc_hf.BUNDLED_MODELS[request.param])
+
+
+@pytest.fixture(scope="module")
+def multilingual():
+    return pipeline("rst-parsing", model=lmgc_hf.MULTILINGUAL_MODEL)
 
 
 def relations(result):
@@ -87,6 +93,31 @@ def test_a_result_does_not_depend_on_its_batch(parser):
 def test_curly_quotes_parse_like_straight_ones(parser):
     straight, curly = parser(['He said "don\'t wait" as he left.', "He said “don’t wait” as he left."])
     assert curly["relations"] == straight["relations"] != []
+
+
+@pytest.mark.parametrize(
+    ("edus", "labels"),
+    [
+        (["Мы ушли рано, ", "потому что шёл дождь."], ["causal"]),
+        (["如果明天下雨，", "我们就不去了。"], ["contingency"]),
+        (["他昨天买的", "书很贵。"], ["elaboration"]),
+        (["Wir blieben zu Hause, ", "weil es regnete."], ["causal"]),
+    ],
+)
+@pytest.mark.filterwarnings("error:This text does not seem")
+def test_the_multilingual_model_needs_no_hint(multilingual, edus, labels):
+    result = multilingual("".join(edus), labels="coarse")
+    assert edu_texts(result) == [edu.strip() for edu in edus]
+    assert [relation["label"] for relation in result["relations"]] == labels
+
+
+def test_embeddings_left_in_the_cache_s_file_are_the_backbone_s_and_never_written_to(multilingual):
+    segmenter = multilingual.model.segmenter
+    ours = segmenter.encoder.backbone.get_input_embeddings().weight.data
+    ours[5] += 1
+    stock = load_backbone(backbone_folder(**segmenter.config.pretrained), 1).get_input_embeddings().weight
+    assert (ours != stock).any(1).nonzero().tolist() == [[5]]
+    ours[5] = stock[5]
 
 
 def test_without_network_or_cache_the_error_says_what_to_download(tmp_path):

@@ -169,6 +169,7 @@ def test_document_scope_gives_one_tree_over_an_annotated_files_own_edus(lmgc):
     for name in names:
         document(edus).write(f"in/a.{name}")
     command = "parse", "--model", "fast", "--scope", "document"
+    assert lmgc(*command, "--text", "Go.")[0] == 0  # The first use shows the backbone's download.
     assert lmgc(*command, "in", "--to", "rs3", "-o", "out/") == (0, "", "")
     parsed = list(Document.read_all("out"))
     assert len(parsed) == len(names)

@@ -26,6 +26,26 @@ def test_the_arrow_runs_from_the_satellite_to_the_nucleus():
     assert [label[-1].text for label in elements(rain(), "relation")] == ["causal-cause"]
 
 
+def test_a_persian_tree_is_the_mirror_image_and_its_text_runs_from_the_right():
+    persian = document(
+        [["ما دیروز زود رفتیم", "(1399)", "it rained."]], [(0, 1, 3, "NS", "a"), (1, 2, 3, "NS", "b")]
+    )
+    edus = elements(persian, "edu")
+    columns = [float(edu[0].get("x")) for edu in edus]
+    assert columns == sorted(columns, reverse=True)
+    assert [edu.get("direction") for edu in edus] == ["rtl", "rtl", None]
+    assert all(arrow[0] < arrow[-2] for arrow in map(numbers, elements(persian, "satellite")))
+    assert ' dir="rtl"' in persian.to_string("html") and ' dir="rtl"' not in rain().to_string("html")
+
+
+def test_chinese_wraps_anywhere_but_before_a_stop():
+    for length in range(20, 32):
+        text = "雨" * length + "，走了。" * 5
+        (edu,) = elements(document([[text]]), "edu")
+        assert len(edu) > 2 and "".join(line.text for line in edu) == text
+        assert not any(line.text[0] in "，。" for line in edu)
+
+
 def test_nuclei_fan_out_from_one_point():
     pair = document([["It rained", "and it froze."]], [(0, 1, 2, "NN", "joint-list")])
     left, right = map(numbers, elements(pair, "nucleus"))

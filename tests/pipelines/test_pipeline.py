@@ -207,14 +207,26 @@ def test_an_oversized_document_is_refused(tiny_parser):
         tiny_parser("a" * (MAX_DOCUMENT_CHARACTERS + 1))
 
 
-def test_another_script_draws_one_warning(tiny_model_dir):
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [("Мы ушли рано.", None), ("Nous sommes partis tôt parce qu'il pleuvait.", None), ("Hallo.", "de")],
+)
+def test_another_language_draws_one_warning_that_names_the_multilingual_model(tiny_model_dir, text, language):
     parser = pipeline("rst-parsing", model=str(tiny_model_dir))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         parser("We left because 東京 called.")
         assert not caught
-        parser(["Мы ушли рано.", "雨が降った。"])
-    assert ["Latin script" in str(warning.message) for warning in caught] == [True]
+        parser([text, text], language=language)
+    assert ["MULTILINGUAL_MODEL" in str(warning.message) for warning in caught] == [True]
+
+
+def test_the_language_hint_reaches_the_sentences(tiny_parser):
+    text = "Am 3. Oktober kam Kuhn."
+    with warnings.catch_warnings(action="ignore"):
+        assert [len(tiny_parser(text, language=hint)["sentences"]) for hint in (None, "de")] == [2, 1]
+    with pytest.raises(ValueError, match="language must be a code"):
+        tiny_parser(text, language="German")
 
 
 def test_a_torch_dataset_is_streamed_and_has_a_length(tiny_parser):

@@ -154,3 +154,15 @@ def test_every_visible_character_is_in_exactly_one_sentence(text):
     assert all(end <= start for (_, end), (start, _) in pairwise(spans))
     assert all(each and each == each.strip() for each in sentences(text))
     assert "".join("".join(sentences(text)).split()) == "".join(text.split())
+
+
+def test_a_text_that_lost_its_line_breaks_is_cut_after_its_headings():
+    section = [
+        "Repair log",
+        "The valve leaks.",
+        "We read The Tempest and I left.",
+        "A film by Her majesty ran.",
+    ]
+    for copies, expected in ((40, section), (1, [" ".join(section[:2]), *section[2:]])):
+        text = " ".join(section * copies)
+        assert [text[start:end] for start, end in split_sentences(text)] == expected * copies

@@ -125,10 +125,6 @@ def test_every_setting_is_documented():
         for each in vars(settings).values()
         if is_dataclass(each) and each.__module__ == settings.__name__
     ]
-    documented = set(
-        re.findall(
-            r"`(\w+)`",
-            "".join((DOCS / page).read_text("utf-8") for page in ("training.md", "fine-tuning.md")),
-        )
-    )
+    pages = ("training.md", "fine-tuning.md", "languages.md")
+    documented = set(re.findall(r"`(\w+)`", "".join((DOCS / page).read_text("utf-8") for page in pages)))
     assert {item.name for section in sections for item in fields(section)} <= documented

@@ -12,8 +12,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from lmgc_hf.core.trees import SPAN, Node
-from lmgc_hf.documents.pictures.typesetting import text_width, wrap
+from lmgc_hf.documents.pictures.typesetting import is_right_to_left, text_width, wrap
 from lmgc_hf.text.printable import printable
+from lmgc_hf.text.words import UNSPACED
 
 _INK, _MUTED, _SATELLITE, _MULTINUCLEAR = "#1f2328", "#59636e", "#b3261e", "#0b5cad"
 _TEXT_SIZE, _LABEL_SIZE, _LINE_HEIGHT = 13, 12, 17
@@ -30,6 +31,7 @@ class Diagram:
     width: int
     height: int
     shapes: str
+    right_to_left: bool = False
 
 
 class Mark(NamedTuple):
@@ -43,7 +45,7 @@ def draw_tree(root: Node, texts: Sequence[str], marks: Mapping[Node, Mark]) -> D
     """``texts`` are those of all the document's EDUs."""
     layout = _Layout(root, texts)
     shapes = [shape for node in root.walk() for shape in layout.shapes(node, marks.get(node))]
-    return Diagram(layout.width, layout.height, "\n".join(shapes))
+    return Diagram(layout.width, layout.height, "\n".join(shapes), layout.right_to_left)
 
 
 class _Layout:
@@ -62,23 +64,31 @@ class _Layout:
             for child in node.children[1:]:
                 for index in (child.start - 1, child.start):
                     widths[index] = max(widths[index], room)
-        self.left = dict(enumerate(accumulate(widths.values(), initial=0), start=root.start))
+        self.width = sum(widths.values())
+        self.right_to_left = is_right_to_left("".join(texts[root.start : root.end]))
+        # Where each column begins, in the order of reading.
+        self.edges = {
+            index: self.width - x if self.right_to_left else x
+            for index, x in enumerate(accumulate(widths.values(), initial=0), start=root.start)
+        }
         self.lines = {index: wrap(texts[index], widths[index] - _GUTTER, _TEXT_SIZE) for index in indices}
 
         # Where lines meet a node's bar: over the nucleus, so that the line down to it is vertical.
         self.x: dict[Node, float] = {}
         for node in reversed(nodes):
-            ends = [self.x[child] for child in _nuclei(node)] or [self.left[node.start], self.left[node.end]]
+            ends = [self.x[child] for child in _nuclei(node)] or self._sides(node)
             self.x[node] = round((ends[0] + ends[-1]) / 2)
         self.y = {root: 2}
         for node in nodes:
             self.y.update(dict.fromkeys(node.children, self.y[node] + self._drop(node)))
-        self.width = self.left[root.end]
         self.height = max(
             self.y[leaf] + _NUMBER_HEIGHT + _LINE_HEIGHT * len(self.lines[leaf.start]) + 4
             for leaf in nodes
             if not leaf.children
         )
+
+    def _sides(self, node: Node) -> list[int]:
+        return sorted([self.edges[node.start], self.edges[node.end]])
 
     def _labels_under(self, node: Node) -> list[list[str]]:
         return [self.labels[child.label] for child in node.children if child.label in self.labels]
@@ -99,7 +109,7 @@ class _Layout:
 
     def shapes(self, node: Node, mark: Mark | None) -> Iterator[str]:
         x, y = self.x[node], self.y[node]
-        left, right = self.left[node.start] + _GUTTER / 2, self.left[node.end] - _GUTTER / 2
+        left, right = self._sides(node)[0] + _GUTTER / 2, self._sides(node)[1] - _GUTTER / 2
         yield f'<path class="span" d="M{left:g} {y}H{right:g}" stroke="{_INK}" stroke-width="2"/>'
         numbers = f"{node.start + 1}–{node.end}" if node.children else str(node.end)
         title = f"<title>{escape(printable(mark.note))}</title>" if mark else ""
@@ -109,7 +119,11 @@ class _Layout:
         yield f'<text x="{x}" y="{y + 14}" font-size="11" fill="{_MUTED}">{title}{numbers}</text>'
         if not node.children:
             lines = _tspans(self.lines[node.start], x, y + _NUMBER_HEIGHT + 12, _LINE_HEIGHT)
-            yield f'<text class="edu" font-size="{_TEXT_SIZE}" fill="{_INK}">{lines}</text>'
+            # An EDU without letters, such as a year in brackets, goes the way of its tree.
+            text = "".join(self.lines[node.start])
+            is_reversed = is_right_to_left(text) if any(map(str.isalpha, text)) else self.right_to_left
+            direction = ' direction="rtl"' if is_reversed else ""
+            yield f'<text class="edu" font-size="{_TEXT_SIZE}" fill="{_INK}"{direction}>{lines}</text>'
             return
         nuclei = _nuclei(node)
         colour = _MULTINUCLEAR if len(nuclei) > 1 else _INK
@@ -175,7 +189,7 @@ def _arrows(node: Node) -> Iterator[tuple[Node, Node, int]]:
 def _column_width(text: str) -> int:
     """Wider for more text, so that a long EDU does not become a tower."""
     whole = text_width(text, _TEXT_SIZE)
-    longest_word = max((text_width(word, _TEXT_SIZE) for word in text.split()), default=0)
+    longest_word = max((text_width(word, _TEXT_SIZE) for word in UNSPACED.sub(" ", text).split()), default=0)
     return math.ceil(min(max(_MIN_COLUMN, math.sqrt(whole * 60), longest_word + _GUTTER), _MAX_COLUMN))
 
 
@@ -188,15 +202,20 @@ def _tspans(lines: list[str], x: float, first_baseline: float, spacing: int) -> 
 
 def as_svg(diagrams: list[Diagram], description: str) -> str:
     """The diagrams in reading order, wrapped into rows."""
-    groups = []
+    places = []
     x = y = width = height = _MARGIN
     for diagram in diagrams:
         if x > _MARGIN and x + diagram.width > _PAGE_WIDTH:
             x, y = _MARGIN, height + _MARGIN
-        groups.append(f'<g transform="translate({x} {y})">\n{diagram.shapes}\n</g>')
+        places.append((x, y))
         width = max(width, x + diagram.width + _MARGIN)
         height = max(height, y + diagram.height + _MARGIN)
         x += diagram.width + 2 * _MARGIN
+    is_mirrored = 2 * sum(diagram.right_to_left for diagram in diagrams) > len(diagrams)
+    groups = [
+        f'<g transform="translate({width - x - each.width if is_mirrored else x} {y})">\n{each.shapes}\n</g>'
+        for each, (x, y) in zip(diagrams, places, strict=True)
+    ]
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '

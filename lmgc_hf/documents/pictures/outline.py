@@ -10,6 +10,7 @@ from lmgc_hf.core.document import DocumentData
 from lmgc_hf.core.trees import Node
 from lmgc_hf.documents.pictures.captions import gist, relation_name
 from lmgc_hf.documents.pictures.diagram import Diagram, Mark, as_svg, draw_tree
+from lmgc_hf.documents.pictures.typesetting import is_right_to_left
 from lmgc_hf.text.printable import printable, printable_edus
 
 _DIAGRAM_SHARE = 0.7  # Of the width. Inside an outline, the indent takes the rest.
@@ -19,11 +20,13 @@ _DEEPEST_FOLD = 200  # Browsers flatten a page that nests 512 deep.
 _STYLE = """<style>
 .lmgc{display:flex;flex-wrap:wrap;background:#fff;color:#1f2328;font:13px/1.5 Helvetica,Arial,sans-serif}
 .lmgc *{box-sizing:border-box;min-width:0;color:inherit;overflow-wrap:anywhere}
-.lmgc svg{display:block;max-width:100%;height:auto}
+.lmgc svg{display:block;max-width:100%;height:auto;direction:ltr}.lmgc[dir=rtl] svg{margin-left:auto}
 .lmgc>details{flex:100%;margin:8px 14px}
-.lmgc .part{margin:5px 0 0 2px;padding-left:min(10px,.6vw);border-left:2px solid #d1d9e0}
+.lmgc .part{margin-top:5px;margin-inline-start:2px;padding-inline-start:min(10px,.6vw);
+border-inline-start:2px solid #d1d9e0}
 .lmgc .part.satellite{border-color:#b3261e}.lmgc .part.member{border-color:#0b5cad}
-.lmgc .part.flush{margin-left:0;padding-left:0;border:0}
+.lmgc .part.flush{margin-inline:0;padding:0;border:0}
+.lmgc :is(b,small,q){unicode-bidi:plaintext}
 .lmgc summary{cursor:pointer;display:list-item}.lmgc summary:hover{background:#f3f5f7}
 .lmgc .satellite>*>b{color:#b3261e}.lmgc .member>*>b{color:#0b5cad}
 .lmgc small{color:#59636e;font-size:12px}.lmgc p{margin:0}
@@ -53,7 +56,8 @@ def trees_html(
         note = f"\n<p>The first {shown:,} of {len(texts):,} EDUs. For all, write an .html file.</p>"
     # The last two classes keep MathJax from reading the text between two dollar signs as a formula.
     body = "\n".join(pieces)
-    return f'{_STYLE}\n<div class="lmgc tex2jax_ignore mathjax_ignore">\n{body}\n</div>{note}'
+    direction = ' dir="rtl"' if is_right_to_left(document.text) else ""
+    return f'{_STYLE}\n<div class="lmgc tex2jax_ignore mathjax_ignore"{direction}>\n{body}\n</div>{note}'
 
 
 def _pieces(
@@ -72,7 +76,7 @@ def _pieces(
             note = escape(printable(mark.note))
             numbers = f'<mark style="background:{mark.colour}" title="{note}">{extent}</mark>'
         if parent and not node.children:
-            text = f"<small>{numbers}</small> {escape(texts[node.start])}"
+            text = f"<small>{numbers}</small> <bdi>{escape(texts[node.start])}</bdi>"
             yield f'<div class="part {kind}"><p>{caption} {text}</p></div>', node.end
         elif diagram := _fitting_diagram(node, texts, marks, width * _DIAGRAM_SHARE if parent else width):
             opening = f'<div class="part {kind}"><p>{caption}</p>' if parent else "<div>"

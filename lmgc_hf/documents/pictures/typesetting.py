@@ -4,8 +4,15 @@ import unicodedata
 
 import regex
 
-_GRAPHEME = regex.compile(r"\X")
+# No line starts with a closing bracket or a stop, or ends with an opening one.
+_UNBREAKABLE = regex.compile(r"\p{lb=OP}?\X[\p{lb=CL}\p{lb=CP}\p{lb=EX}\p{lb=NS}]{0,2}")
+_RIGHT_TO_LEFT, _LEFT_TO_RIGHT = regex.compile(r"[\p{bc=R}\p{bc=AL}]"), regex.compile(r"\p{bc=L}")
 _UP_TO_A_HYPHEN_OR_SLASH = regex.compile(r"[^-/]+[-/]?|[-/]")
+
+
+def is_right_to_left(text: str) -> bool:
+    """Whether most of its letters are written that way, as in Arabic, Persian and Hebrew."""
+    return not text.isascii() and len(_RIGHT_TO_LEFT.findall(text)) > len(_LEFT_TO_RIGHT.findall(text))
 
 
 def text_width(text: str, font_size: float) -> float:
@@ -51,5 +58,5 @@ def _pieces(word: str, width: float, font_size: float) -> list[str]:
     return [
         piece
         for part in _UP_TO_A_HYPHEN_OR_SLASH.findall(word)
-        for piece in ([part] if text_width(part, font_size) <= width else _GRAPHEME.findall(part))
+        for piece in ([part] if text_width(part, font_size) <= width else _UNBREAKABLE.findall(part))
     ]

@@ -22,6 +22,7 @@ def document_tables(results: Mapping[str, Any]) -> str:
     opening += f" Left out {skipped} whose annotation is not one tree." if skipped else ""
     tables = [
         *(_parseval(systems, nodes) for nodes in _NODES),
+        _segmentation(systems),
         _trust(systems),
         _genres(systems),
         _gains(results),
@@ -38,6 +39,15 @@ def _parseval(systems: Mapping[str, Any], nodes: str) -> Table:
         for level, scores in system[condition].items()
     ]
     return Table(f"{_NODES[nodes]}: original Parseval F1", header, rows, name_columns=3)
+
+
+def _segmentation(systems: Mapping[str, Any]) -> Table:
+    rows = [
+        [name, _CONDITIONS[condition], f"{score:.2f}"]
+        for name, system in systems.items()
+        for condition, score in system["segmentation"].items()
+    ]
+    return Table("All EDU boundaries, between sentences too", ["System", "Input", "F1"], rows, name_columns=2)
 
 
 def _trust(systems: Mapping[str, Any]) -> Table:

@@ -17,11 +17,13 @@ from lmgc_hf.checkpoints.layout import Json, listed_parts
 from lmgc_hf.checkpoints.remote_code import LOADER_FILE, requirements
 from lmgc_hf.hub.local_paths import LOCAL, is_repo_id, without_paths
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS, MAX_SENTENCE_EDUS
+from lmgc_hf.text.languages import ENGLISH, UNKNOWN
 from lmgc_hf.text.markdown import code, code_block, table
 
 LICENSE_FILE = "LICENSE"
 # As a run names them, and as their datasets do.
-_CORPORA = {"GUM": "GUM", "RST-DT": "RST-DT", "lmgc_gum": "GUM", "lmgc_rstdt": "RST-DT"}
+_CORPORA = {name: name for name in ("GUM", "RST-DT", "RRG", "GCDT")}
+_CORPORA |= {"lmgc_gum": "GUM", "lmgc_rstdt": "RST-DT", "lmgc_gcdt": "GCDT"}
 _OWN_CORPUS = "a folder of annotated files"
 _TREE_METRICS = {
     "span": "Span F1",
@@ -72,7 +74,7 @@ def _card(folder: Path, title: str, tags: Sequence[str], fine_tuning: Json | Non
     metadata = ModelCardData(
         base_model=list(dict.fromkeys(repos)) or None,
         base_model_relation="finetune" if repos else None,  # The Hub takes several base models for a merge.
-        language="en" if facts["is_english"] else None,
+        language=(facts["languages"][0] if len(facts["languages"]) == 1 else facts["languages"]) or None,
         library_name="transformers",
         license="other" if corpora else "unknown",
         license_name="training-data-terms" if corpora else None,
@@ -92,9 +94,10 @@ def _facts(folder: Path, fine_tuning: Json | None) -> Json:
     records += [ancestor for record in records for ancestor in record.get("ancestors", ())]
     distillations = [each for record in records if (each := record.get("recipe", {}).get("distillation"))]
     # The default teacher was trained on GUM, so its students owe that corpus too.
-    corpora = {*map(_corpus_name, records), *("GUM" for each in distillations if not each.get("teacher"))} - {
-        ""
-    }
+    corpora = {"GUM" for each in distillations if not each.get("teacher")}
+    corpora.update(*map(_corpus_names, records))
+    is_english = bool(corpora) and corpora <= {"GUM", "RST-DT"}
+    languages = stored_config(folder).get("languages") or [ENGLISH] * is_english
     runs: dict[str | None, list[Json]] = {}
     for part in parts:
         runs.setdefault(part["record"].get("run") if part["record"].get("corpus") else None, []).append(part)
@@ -109,7 +112,7 @@ def _facts(folder: Path, fine_tuning: Json | None) -> Json:
         "report": read_report(folder),
         "fine_tuning": fine_tuning,
         "corpora": sorted(corpora),
-        "is_english": bool(corpora) and _OWN_CORPUS not in corpora,
+        "languages": [code for code in languages if code != UNKNOWN],
         "taught": dict.fromkeys(
             (each["text_dir"].removeprefix(LOCAL), each.get("teacher")) for each in distillations
         ),
@@ -123,8 +126,13 @@ def _part(folder: Path, name: str) -> Json:
     return {"name": name, "config": config, "record": record, "backbone": backbone}
 
 
+def _corpus_names(record: Json) -> list[str]:
+    names = (record.get("recipe") or {}).get("corpora") or filter(None, [record.get("corpus")])
+    return list(dict.fromkeys(_CORPORA.get(name, _OWN_CORPUS) for name in names))
+
+
 def _corpus_name(record: Json) -> str:
-    return _CORPORA.get(record["corpus"], _OWN_CORPUS) if record.get("corpus") else ""
+    return " + ".join(_corpus_names(record))
 
 
 def _measures(summary: Json) -> list[tuple[str, str, str, str]]:
@@ -152,7 +160,7 @@ def _eval_results(report: Json) -> list[EvalResult]:
         EvalResult(
             task_type="rst-parsing",
             task_name=f"{level}-level RST discourse parsing",
-            dataset_type="custom" if corpus == _OWN_CORPUS else corpus.lower(),
+            dataset_type=corpus.lower() if corpus in _CORPORA else "custom",
             dataset_name=corpus,
             dataset_split=split,
             metric_type=metric,

@@ -27,6 +27,7 @@ class GPT2ForReranking(SequenceReranker, GPT2LMHeadModel):
 
     @property
     def max_length(self) -> int:
+        """The most tokens of a sequence that it can score."""
         return self.config.n_positions
 
     def add_labels(

@@ -45,10 +45,12 @@ class MPNetForPLLReranking(SequenceReranker, MPNetForMaskedLM):
 
     @classmethod
     def backbone_layers(cls, config: Any) -> int:
+        """How many layers of MPNet are kept."""
         return config.num_hidden_layers
 
     @classmethod
     def check_loaded(cls, folder: Path, missing: list[str], foreign: bool) -> None:
+        """A stock MPNet may lack its LM head, which only draws a warning."""
         head = [key for key in missing if foreign and key.startswith("lm_head.")]
         refuse_missing_weights(folder, [key for key in missing if key not in head])
         if head:
@@ -58,10 +60,12 @@ class MPNetForPLLReranking(SequenceReranker, MPNetForMaskedLM):
 
     @property
     def max_length(self) -> int:
+        """The most tokens of a sequence that it can score."""
         return self.config.max_position_embeddings - FIRST_POSITION - len(self.config.label_suffix)
 
     @property
     def mask_id(self) -> int:
+        """The mask token's id."""
         return self.config.vocab_size - 1 if self.tokenizer is None else self.tokenizer.mask_token_id
 
     def add_labels(
@@ -114,6 +118,7 @@ class MPNetForPLLReranking(SequenceReranker, MPNetForMaskedLM):
         return torch.where(matches.any(-1, keepdim=True), labels, table(input_ids))
 
     def vocabulary_logits(self, states: Tensor) -> Tensor:
+        """The LM head's logits over all words and labels."""
         table = self.get_input_embeddings()
         if isinstance(table, nn.Embedding):
             return self.lm_head(states)
@@ -200,6 +205,7 @@ class MPNetForPLLReranking(SequenceReranker, MPNetForMaskedLM):
 
     @property
     def label_columns(self) -> dict[str, int]:
+        """Each label token's place among the logits of the labels alone."""
         return {token: column for column, token in enumerate(sorted(self.config.label_tokens))}
 
     def slots(self, candidates: Sequence[Sentence]) -> list[list[Marker]]:

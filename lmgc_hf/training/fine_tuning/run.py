@@ -22,6 +22,7 @@ from lmgc_hf.models.reranking import score_candidates
 from lmgc_hf.models.roles import load_part
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.models.segmenter import CRFSegmenter
+from lmgc_hf.training.corpora import languages_of, weighted
 from lmgc_hf.training.examples import KINDS, RerankingExample, make_candidates
 from lmgc_hf.training.fine_tuning.parts import PartTuner
 from lmgc_hf.training.fine_tuning.relabelling import relabelled_linker, relabelled_parser
@@ -66,7 +67,7 @@ class FineTuningRun(Run):
         data = [
             self.source_digest,
             self.recipe.seed,
-            digest_rows(self.train_rows),
+            digest_rows(weighted(self.recipe, self.train_rows)),
             digest_rows(self.validation_rows),
         ]
         before = self.stages.run(
@@ -77,6 +78,7 @@ class FineTuningRun(Run):
         tuned = RSTModel(self._config(), *(load_part(base / name, dtype="float32") for name in parts))
         tuned.to(self.environment.state.device)
         config = self._config()
+        config.languages = sorted({*self.source.config.languages, *languages_of(self.corpus)})
         for kind in KINDS:
             parts[f"{kind}_rerankers"], mixing = self._rerankers(kind, tuned, base.name)
             setattr(config, f"{kind}_mixing", asdict(mixing) if mixing else {})
@@ -105,7 +107,8 @@ class FineTuningRun(Run):
 
     def _scores(self, model: RSTModel) -> Json:
         documents = rebuild_documents(self.corpus.splits["test"], self.corpus.trees)
-        return held_out_scores(model, self.test_rows, [each for each in documents if len(each.roots) == 1])
+        whole = [each for each in documents if len(each.roots) == 1]
+        return held_out_scores(model, self.test_rows, whole, self.corpus.members)
 
     def _score_source(self, folder: Path) -> None:
         if self.environment.state.is_main_process:
@@ -118,7 +121,7 @@ class FineTuningRun(Run):
 
     def _base_models(self, folder: Path) -> None:
         model = copy.deepcopy(self._starting_point())
-        self.tuner.base_models(model, self.train_rows, self.validation_rows, folder)
+        self.tuner.base_models(model, weighted(self.recipe, self.train_rows), self.validation_rows, folder)
 
     def _rerankers(self, kind: str, tuned: RSTModel, base: str) -> tuple[list[Path], Mixing | None]:
         """The fine-tuned rerankers of this kind and their mixing, if validation shows that they help."""
@@ -188,7 +191,7 @@ class FineTuningRun(Run):
         links = self.linking.finish(model, self.output_dir) if self.linking else {}
         after = self._scores(model)
         report = self._record() | {"ancestors": self.ancestors, "before": before, "test": after["sentences"]}
-        report |= {"validation": summarize(model, rows)} if rows else {}
+        report |= {"validation": summarize(model, rows, self.corpus.members)} if rows else {}
         if trees := {
             split: scores
             for split, scores in (("validation", links), ("test", after.get("documents")))

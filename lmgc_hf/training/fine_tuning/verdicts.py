@@ -39,12 +39,12 @@ def beats_base(examples: Sequence[RerankingExample], chosen: Sequence[Sentence],
 
 
 def held_out_scores(
-    model: RSTModel, rows: Sequence[Row], documents: Sequence[DocumentData]
+    model: RSTModel, rows: Sequence[Row], documents: Sequence[DocumentData], corpora: Sequence[str] = ()
 ) -> dict[str, Any]:
     """The model's scores on a split, under the keys of ``training.json``."""
-    scores: dict[str, Any] = {"sentences": summarize(model, rows)}
+    scores: dict[str, Any] = {"sentences": summarize(model, rows, corpora)}
     if model.linker is not None and documents:
-        scores["documents"] = TreeScores(model, documents).summary()
+        scores["documents"] = TreeScores(model, documents).summary(corpora=corpora)
     return scores
 
 
@@ -63,5 +63,7 @@ def _measures(scores: Mapping[str, Any]) -> dict[str, float]:
     measures = {
         name: tasks[task][metric] for name, (task, metric) in _SENTENCE_MEASURES.items() if task in tasks
     }
-    whole = scores["documents"]["raw_text"]["coarse"]["all"] if "documents" in scores else {}
+    if not (documents := scores.get("documents")):
+        return measures
+    whole = {"segmentation": documents["segmentation"]["raw_text"], **documents["raw_text"]["coarse"]["all"]}
     return measures | {f"Whole documents from raw text: {metric}": score for metric, score in whole.items()}

@@ -42,6 +42,7 @@ class LinkerRun:
     plain: list[DocumentData]
     marked: list[DocumentData]
     validation: list[DocumentData]
+    corpora: Sequence[str] = ()
 
     @classmethod
     def of(cls, recipe: Recipe, corpus: Corpus, environment: Environment) -> LinkerRun | None:
@@ -63,7 +64,9 @@ class LinkerRun:
             logger.warning("the model gets no linker: %s", cause)
             return None
         whole = [document for document in validation if len(document.roots) == 1]
-        return cls(replace(recipe.linker, model=None), recipe.seed, environment, plain, marked, whole)
+        return cls(
+            replace(recipe.linker, model=None), recipe.seed, environment, plain, marked, whole, corpus.members
+        )
 
     def run(self, segmenter: Path, quantize: bool, stages: Stages) -> Path:
         """The folder of a linker over this segmenter. Its weights are stored in fp16."""
@@ -91,7 +94,7 @@ class LinkerRun:
         model.linker.config.calibration = fit_link_calibration(model, self.validation)
         model.linker.config.save_pretrained(folder / "linker")
         store_checksums(folder / "linker")
-        return TreeScores(model, self.validation).summary()
+        return TreeScores(model, self.validation).summary(corpora=self.corpora)
 
 
 def record_added_linker(

@@ -90,7 +90,9 @@ def new_base_models(settings: BaseSettings, relations: list[list[str]]) -> RSTMo
         "hidden_dropout_prob": settings.dropout,
         "attention_probs_dropout_prob": settings.attention_dropout,
     }
-    sizes = {name: getattr(settings, name) for name in ("word_size", "head_size", "head_dropout")}
+    sizes = {
+        name: getattr(settings, name) for name in ("word_size", "head_size", "head_dropout", "whole_runs")
+    }
     segmenter = on_pretrained(CRFSegmenter, settings, sizes, **dropouts)
     return RSTModel(RSTConfig(), segmenter, ChartParser(ChartParserConfig(relations=relations, **sizes)))
 

@@ -137,6 +137,7 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
         return examples
 
     def training_examples(self) -> Examples:
+        """The examples of the objective that the reranker's ``scoring`` calls for."""
         model, dataset = self.model, self._prepare_training()
         if dataset is None:
             raise ValueError("training needs a train_dataset")
@@ -157,6 +158,7 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
         return examples
 
     def batch_loss(self, model: nn.Module, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
+        """The loss of one batch, and the model's outputs."""
         if self.model.config.scoring == "causal":
             ids, mask = inputs["input_ids"], inputs["attention_mask"]
             outputs = model(ids, attention_mask=mask, use_cache=False)
@@ -172,6 +174,7 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
         return loss, outputs
 
     def validation_scores(self, dataset: Any) -> dict[str, float]:
+        """The F1 of the reranker's choices."""
         return self.predict(dataset, metric_key_prefix="").metrics
 
     def predict(

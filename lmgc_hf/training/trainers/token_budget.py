@@ -63,6 +63,7 @@ class TokenBudgetTrainer(TrainerPushes, Trainer):
         return_outputs: bool = False,
         num_items_in_batch: Any = None,
     ) -> Any:
+        """``batch_loss``, in the form that ``Trainer`` asks for."""
         loss, outputs = self.batch_loss(model, inputs)
         return (loss, outputs) if return_outputs else loss
 
@@ -75,6 +76,7 @@ class TokenBudgetTrainer(TrainerPushes, Trainer):
         return getattr(self.args, name, getattr(LMGCTrainingArguments, name))
 
     def get_train_dataloader(self) -> DataLoader[dict[str, Any]]:
+        """Batches of about ``batch_tokens`` tokens."""
         args = self.args
         self.batches = EpochBatches(
             self.training_examples(),
@@ -87,6 +89,7 @@ class TokenBudgetTrainer(TrainerPushes, Trainer):
         return DataLoader(self.batches, collate_fn=lambda batch: batch[0], generator=torch.Generator())
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
+        """Weights outside the transformer get ``head_learning_rate``."""
         if self.optimizer is None:  # type: ignore[has-type]
             trainable = self._trainable_weights()
             inside = {name for name in trainable if "backbone." in name or "mpnet.encoder." in name}
@@ -103,6 +106,7 @@ class TokenBudgetTrainer(TrainerPushes, Trainer):
         return self.optimizer
 
     def train(self, resume_from_checkpoint: str | bool | None = None, **kwargs: Any) -> Any:
+        """Train, and with ``keep_best`` end on the weights that validated best."""
         best = Path(self.args.output_dir, _BEST_WEIGHTS)
         if not resume_from_checkpoint and self.args.should_save:
             best.unlink(missing_ok=True)
@@ -115,6 +119,7 @@ class TokenBudgetTrainer(TrainerPushes, Trainer):
     def evaluate(
         self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval"
     ) -> dict[str, float]:
+        """``validation_scores``, logged as metrics."""
         self.model.eval()
         with torch.no_grad(), self.accelerator.autocast():
             scores = self.validation_scores(self.eval_dataset if eval_dataset is None else eval_dataset)
