@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, get_args, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 import yaml
 from pydantic import TypeAdapter, ValidationError
@@ -149,7 +149,7 @@ def _validate(settings: dict[str, Any]) -> Recipe:
     if error["type"] == "unexpected_keyword_argument":
         section: Any = Recipe
         for key in error["loc"][:-1]:
-            hint = get_type_hints(section)[str(key)]
+            hint = get_args(section)[1] if get_origin(section) is dict else get_type_hints(section)[str(key)]
             section = (get_args(hint) or [hint])[0]
         known = [name.removesuffix(str(error["loc"][-1])) + item.name for item in fields(section)]
         similar = difflib.get_close_matches(name, known, 1, cutoff=0.8)

@@ -83,6 +83,7 @@ def test_a_bad_override_is_named(name, value, cause):
         ("seed: 1\n", "", "base must be set"),
         ("seed: 1\nbase:\n  epochs: 2\n", ":2", "base.backbone must be set"),
         ("base:\n  backbone: x\n  layer: 2\n", ":3", "did you mean base.layers?"),
+        ("corpora:\n  ours:\n    path: x\n    wieght: 2\n", ":4", "did you mean corpora.ours.weight?"),
         ("base:\n  backbone: x\n  word_size: 33\n", ":3", "must be even"),
         ("base:\n  backbone: x\n  epochs: 2\n  epochs: 3\n", ":4", "base.epochs is already set on line 3"),
         ("base:\n\tbackbone: x\n", ":2", "not YAML"),
