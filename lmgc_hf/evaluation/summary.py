@@ -38,12 +38,16 @@ def summarize(model: RSTModel, rows: Iterable[Row], corpora: Sequence[str] = ())
     sentences = list(rows)
     was_training = model.training
     try:
-        classes = label_classes(gold_labels(sentences), model.parser.labels)
-        tasks = run_tasks(Predictor(model.eval()), sentences, classes)
+        predictor = Predictor(model.eval())
+        own = {name: _scores(predictor, each) for name in corpora if (each := rows_from(name, sentences))}
+        return _scores(predictor, sentences) | ({"corpora": own} if own else {})
     finally:
         model.train(was_training)
-    own = {name: summarize(model, each) for name in corpora if (each := rows_from(name, sentences))}
-    return _task_scores(tasks) | ({"corpora": own} if own else {})
+
+
+def _scores(predictor: Predictor, rows: Sequence[Row]) -> dict[str, Any]:
+    classes = label_classes(gold_labels(rows), predictor.model.parser.labels)
+    return _task_scores(run_tasks(predictor, rows, classes))
 
 
 def summarize_in_detail(pipeline: Any, rows: Iterable[Row]) -> dict[str, Any]:
