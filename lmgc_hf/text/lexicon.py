@@ -1,4 +1,4 @@
-"""The English word lists behind block and sentence boundaries. lexicon.json says what each one means."""
+"""The word lists behind block and sentence boundaries, mostly English. lexicon.json explains each."""
 
 import json
 import re
