@@ -36,6 +36,11 @@ class TrainableRows(nn.Module):
     def weight(self) -> Tensor:
         return self.frozen.weight.index_copy(0, self.row_ids, self.rows)
 
+    def logits(self, features: Tensor, bias: Tensor) -> Tensor:
+        """``features`` times ``weight``, without a gradient for the frozen rows."""
+        trained = nn.functional.linear(features, self.rows, bias[self.row_ids])
+        return nn.functional.linear(features, self.frozen.weight, bias).index_copy(-1, self.row_ids, trained)
+
     def forward(self, ids: Tensor) -> Tensor:
         nearest = torch.searchsorted(self.row_ids, ids.contiguous()).clamp(max=len(self.rows) - 1)
         trained = nn.functional.embedding(nearest, self.rows)

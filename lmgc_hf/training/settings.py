@@ -117,6 +117,8 @@ class RerankerSettings(TrainingSettings):
     random_share: Annotated[Number, Field(le=0.2)] = 0.1
     filter_negatives: bool = True
     head_steps: Count = 500
+    label_emphasis: Positive = 1.0
+    negative_weight: Positive = 1.0
 
 
 @dataclass(frozen=True)

@@ -123,7 +123,7 @@ class MPNetForPLLReranking(SequenceReranker, MPNetForMaskedLM):
         if isinstance(table, nn.Embedding):
             return self.lm_head(states)
         # While only the labels' rows train, they are kept apart from the matrix that the head is tied to.
-        return nn.functional.linear(self._head_features(states), table.weight, self.lm_head.bias)
+        return table.logits(self._head_features(states), self.lm_head.bias)
 
     def forward(
         self,

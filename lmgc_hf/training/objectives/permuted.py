@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any
 
 import torch
@@ -42,6 +43,9 @@ class PermutedExamples:
         groups: For each sentence, its gold sequence and then its wrong ones.
         predicted_share: How many of a sequence's tokens are targets.
         random_share: How many targets show a random token. Of all, 80% show ``<mask>``; the rest, their own.
+        label_emphasis: How many times as likely a target is at either end of a sequence, at a label, or at a
+            word beside which any sequence of its group has a label.
+        negative_weight: How many times a wrong sequence's terms count.
     """
 
     def __init__(
@@ -50,35 +54,51 @@ class PermutedExamples:
         groups: Iterable[Sequence[Ids]],
         predicted_share: float = 0.15,
         random_share: float = 0.1,
+        label_emphasis: float = 1.0,
+        negative_weight: float = 1.0,
     ) -> None:
         if not (0 < predicted_share <= 1 and 0 <= random_share <= 0.2):
             raise ValueError("predicted_share must be above 0 and at most 1, and random_share from 0 to 0.2")
+        if not (label_emphasis > 0 and negative_weight > 0):
+            raise ValueError("label_emphasis and negative_weight must be above 0")
         self.config, self.mask_id = reranker.config, reranker.mask_id
         self.predicted_share, self.random_share = predicted_share, random_share
+        self.label_emphasis, self.negative_weight = label_emphasis, negative_weight
+        groups, labels = list(groups), set(self.config.label_tokens.values())
         self.rows = [(ids, rank == 0) for group in groups for rank, ids in enumerate(group)]
+        self._emphasised = (
+            [] if label_emphasis == 1 else [row for group in groups for row in _near_labels(group, labels)]
+        )
         self.lengths = [len(ids) + len(self.config.label_suffix) for ids, _ in self.rows]
 
     def collate(self, indices: Sequence[int], rng: random.Random) -> dict[str, Any]:
         rows = [self.rows[index] for index in indices]
-        # The order of the context is irrelevant, so only the permutation's last part is drawn.
-        orders = [
-            rng.sample(range(len(ids)), max(1, round(self.predicted_share * len(ids)))) for ids, _ in rows
-        ]
+        orders = [self._targets(index, rng) for index in indices]
         tokens = [[ids[place] for place in order] for (ids, _), order in zip(rows, orders, strict=True)]
         is_gold = [gold for (_, gold), order in zip(rows, orders, strict=True) for _ in order]
         padding = self.config.pad_token_id
         input_ids, mask = pad_rows([[*ids, *self.config.label_suffix] for ids, _ in rows], padding)
+        corrupted = [[self._corrupt(token, rng) for token in row] for row in tokens]
         return {
             "input_ids": input_ids,
             "attention_mask": mask,
             "order": pad_rows(orders, NO_TARGET)[0],
-            "corrupted": pad_rows([[self._corrupt(token, rng) for token in row] for row in tokens], padding)[
-                0
-            ],
+            "corrupted": pad_rows(corrupted, padding)[0],
             "term_targets": torch.arange(len(is_gold)),
             "term_tokens": torch.tensor([token for row in tokens for token in row]),
             "term_is_gold": torch.tensor(is_gold),
+            "term_weights": torch.tensor([1.0 if gold else self.negative_weight for gold in is_gold]),
         }
+
+    def _targets(self, index: int, rng: random.Random) -> list[int]:
+        """The order of the context is irrelevant, so only the permutation's last part is drawn."""
+        places = range(len(self.rows[index][0]))
+        count = max(1, round(self.predicted_share * len(places)))
+        if not self._emphasised:
+            return rng.sample(places, count)
+        # The first of several exponential clocks to ring are a weighted sample without replacement.
+        times = [rng.expovariate(self.label_emphasis if near else 1) for near in self._emphasised[index]]
+        return rng.sample(sorted(places, key=times.__getitem__)[:count], count)
 
     def _corrupt(self, token: int, rng: random.Random) -> int:
         draw = rng.random()
@@ -87,3 +107,12 @@ class PermutedExamples:
         if draw < MASKED_SHARE + self.random_share:
             return rng.randrange(_FIRST_ORDINARY_ID, self.config.vocab_size)
         return token
+
+
+def _near_labels(group: Sequence[Ids], labels: set[int]) -> list[list[bool]]:
+    """The same words are marked in every sequence, so that the targets do not tell gold from the others."""
+    counts = [list(accumulate(token not in labels for token in ids)) for ids in group]
+    rows = [list(zip(ids, words, strict=True)) for ids, words in zip(group, counts, strict=True)]
+    beside = {word + side for row in rows for token, word in row if token in labels for side in (0, 1)}
+    marked = beside | {1, counts[0][-1]}
+    return [[token in labels or word in marked for token, word in row] for row in rows]

@@ -71,6 +71,8 @@ def train_reranker(
         predicted_share=settings.predicted_share,
         random_share=settings.random_share,
         filter_negatives=settings.filter_negatives,
+        label_emphasis=settings.label_emphasis,
+        negative_weight=settings.negative_weight,
         train_dataset=train,
         eval_dataset=validation or None,
     )

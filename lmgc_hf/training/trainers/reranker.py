@@ -64,6 +64,8 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
         random_share: For ``pll``, the share of targets that show a random token. The authors' code has 0.
         filter_negatives: For ``pll``, whether to drop candidates that are written like gold or like each
             other. The authors' code keeps them.
+        label_emphasis: For ``pll``, how many times as likely a target is at or beside a label.
+        negative_weight: For ``pll``, how many times a wrong candidate counts.
         base_model: Makes the candidates for a corpus's split, as in ``make_candidates``. Without it, a
             training split teaches only gold, and no split can be evaluated.
 
@@ -94,12 +96,15 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
         predicted_share: float = 0.15,
         random_share: float = 0.1,
         filter_negatives: bool = True,
+        label_emphasis: float = 1.0,
+        negative_weight: float = 1.0,
         base_model: Any = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(model, args, **kwargs)
         self.mixing = mixing or Mixing()
         self.predicted_share, self.random_share = predicted_share, random_share
+        self.label_emphasis, self.negative_weight = label_emphasis, negative_weight
         self.filter_negatives, self.base_model = filter_negatives, base_model
         # Now, since an optimiser would not follow an embedding matrix that grows later.
         self._prepare_training()
@@ -147,7 +152,14 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
             examples, too_long = slots, slots.too_long
         elif model.config.scoring == "pll":
             groups = gold_and_negatives(model, dataset, self.filter_negatives)
-            examples = PermutedExamples(model, groups, self.predicted_share, self.random_share)
+            examples = PermutedExamples(
+                model,
+                groups,
+                self.predicted_share,
+                self.random_share,
+                self.label_emphasis,
+                self.negative_weight,
+            )
             too_long = len(dataset) - len(groups)
         else:
             groups = gold_and_negatives(model, dataset)
@@ -170,7 +182,7 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
             terms = generative_classifier_loss(
                 logits[inputs["term_targets"]], inputs["term_tokens"], inputs["term_is_gold"]
             )
-            loss = terms.sum() / len(logits)
+            loss = (terms * inputs.get("term_weights", 1)).sum() / len(logits)
         return loss, outputs
 
     def validation_scores(self, dataset: Any) -> dict[str, float]:
