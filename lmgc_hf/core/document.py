@@ -72,6 +72,8 @@ class DocumentData:
     blocks: list[Block] = field(default_factory=list)
     # By sentence index, as the pipeline gives them with top_k above 1.
     _alternatives: dict[int, Any] = field(default_factory=dict)
+    # Whether the sentences were found in a way that leaves headings joined to the text after them.
+    _may_run_on: bool = False
     _token_rows: TokenRows | None = None
     # What the source file held besides, such as "12 signals", to be named when the document is written.
     _unread: tuple[str, ...] = ()

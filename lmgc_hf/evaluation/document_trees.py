@@ -63,7 +63,7 @@ class TreeScores:
         counts = self._counts[condition] = {level: [] for level in _LEVELS}
         outcomes = self._links[condition] = {level: [] for level in _LEVELS}
         boundaries = self._boundaries[condition] = []
-        documents = [read_document(each) for each in inputs]
+        documents = [model.cut_run_ons(read_document(each), options) for each in inputs]
         for gold, document, (analyses, passage) in zip(
             golds, documents, model.passages(documents, options), strict=True
         ):

@@ -30,6 +30,7 @@ from lmgc_hf.models.reranking import rerank
 from lmgc_hf.models.roles import ROLES, load_parts
 from lmgc_hf.runtime.encoders import DEFAULT_RUNTIME, Runtime
 from lmgc_hf.text.readings import sentences_of
+from lmgc_hf.text.run_ons import cut_run_ons
 
 # Sentences go through the chain in groups of about this many words, which bounds the memory.
 _WORDS_PER_GROUP = 20_000
@@ -118,6 +119,7 @@ class RSTModel(Checkpoint):
             # No result shows the other segmentations, and trees keep their rivals for `score` anyway.
             options = replace(options, num_candidates=options.num_candidates or 1)
         self.check(options)
+        documents = [self.cut_run_ons(document, options) for document in documents]
         if options.scope == "document":
             return [
                 with_analyses(
@@ -132,6 +134,11 @@ class RSTModel(Checkpoint):
             ]
         analyses = self.analyze([each for document in documents for each in sentences_of(document)], options)
         return [with_analyses(document, analyses[own], options.top_k) for document, own in _slices(documents)]
+
+    def cut_run_ons(self, document: DocumentData, options: Options) -> DocumentData:
+        """The document with the sentence boundaries that only its EDUs show, if it may have any."""
+        edus_only = replace(options, parse=False, rerank=False, num_candidates=1)
+        return cut_run_ons(document, lambda some: [each.sentence for each in self.analyze(some, edus_only)])
 
     def check(self, options: Options) -> None:
         """Refuse options that contradict each other, or that need a part which the model lacks."""

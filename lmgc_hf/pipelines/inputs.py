@@ -8,7 +8,8 @@ from lmgc_hf.core.document import DocumentData, edus_at
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
 from lmgc_hf.text.blocks import find_blocks
 from lmgc_hf.text.edu_groups import group_edus
-from lmgc_hf.text.sentences import split_sentences
+from lmgc_hf.text.languages import is_english
+from lmgc_hf.text.sentences import has_lost_breaks, split_sentences
 from lmgc_hf.text.words import trimmed
 
 FORMS = ("text", "sentences", "words", "edus")
@@ -59,7 +60,9 @@ def rows_of(inputs: Any) -> Iterator[tuple[str, Any]]:
 
 def _unsplit(name: Any, text: str, layout: str, language: str | None) -> DocumentData:
     blocks = find_blocks(_checked_size(text), layout)
-    return DocumentData(id=name, text=text, blocks=blocks, sentences=split_sentences(text, blocks, language))
+    sentences = split_sentences(text, blocks, language)
+    may_run_on = has_lost_breaks(text, blocks) and not is_english(text, language)
+    return DocumentData(id=name, text=text, blocks=blocks, sentences=sentences, _may_run_on=may_run_on)
 
 
 def _groups(value: Any, form: str) -> list[list[str]]:

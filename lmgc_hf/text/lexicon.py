@@ -1,4 +1,4 @@
-"""The word lists behind block and sentence boundaries, mostly English. lexicon.json explains each."""
+"""The English word lists behind block and sentence boundaries. lexicon.json says what each one means."""
 
 import json
 import re

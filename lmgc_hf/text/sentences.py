@@ -2,14 +2,14 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
 from lmgc_hf.core.analyses import Span
 from lmgc_hf.core.document import Block
 from lmgc_hf.text.blocks import find_blocks
 from lmgc_hf.text.languages import is_english, primary_language
-from lmgc_hf.text.lexicon import SUBJECTS, opens_sentence, word_list
+from lmgc_hf.text.lexicon import SUBJECTS, opens_sentence
 from lmgc_hf.text.lines import LINE_END, dangles
 from lmgc_hf.text.markup import PlainText
 from lmgc_hf.text.stops import sentence_starts
@@ -18,8 +18,6 @@ from lmgc_hf.text.words import split_words, trimmed
 _CHUNK = re.compile(r"\S+")
 _UNENCODABLE = re.compile(r"[\ud800-\udfff]")
 _AFTER_NO_STOP = re.compile(r"(?<!\S)(\S{0,40}[\w)\]—–]) (?=(?!I\b)([A-Z][a-z'’]*),? [a-z])")
-_AFTER_NO_STOP_IN_RUSSIAN = re.compile(r"(?<=[\w)\]»] )[А-ЯЁ][а-яё]*(?=,? (?![А-ЯЁ]{2})[\w«])")  # noqa: RUF001
-_RUSSIAN_OPENERS = word_list("russian_openers")
 _LONGEST_PARAGRAPH = 2500  # In characters. A text with more on average has lost its line breaks.
 # Words and punctuation marks. Far beyond any sentence of GUM, a text is taken to lack its stops.
 _LONGEST_SENTENCE = 400
@@ -41,21 +39,22 @@ def split_sentences(
     """
     sentences, language = [], language and primary_language(language)
     blocks = find_blocks(text) if blocks is None else blocks
-    unmarked = None
-    if len(text) > _LONGEST_PARAGRAPH * len(blocks):
-        unmarked = _starts_after_lost_breaks if is_english(text, language) else _russian_starts
+    lacks_breaks = has_lost_breaks(text, blocks) and is_english(text, language)
     for block in blocks:
         starts = []
         if not block.is_verbatim:
             plain = PlainText(text, block)
-            starts = [plain.source_offset(start) for start in _later_starts(plain, language, unmarked)]
+            starts = [plain.source_offset(start) for start in _later_starts(plain, language, lacks_breaks)]
         sentences += [trimmed(text, *span) for span in pairwise([block.start, *starts, block.end])]
     return sentences
 
 
-def _later_starts(
-    plain: PlainText, language: str | None, unmarked: Callable[[str], Iterator[int]] | None
-) -> Iterator[int]:
+def has_lost_breaks(text: str, blocks: Sequence[Block]) -> bool:
+    """Whether the blocks are too long to be the writer's paragraphs."""
+    return len(text) > _LONGEST_PARAGRAPH * len(blocks)
+
+
+def _later_starts(plain: PlainText, language: str | None, lacks_breaks: bool) -> Iterator[int]:
     text, done, pieces = plain.text, 0, []
     for start, end in plain.code:  # Code is read as a name, whatever its case and its stops.
         pieces += [text[done:start], "X" * (end - start)]
@@ -66,7 +65,8 @@ def _later_starts(
     flat_starts = list(accumulate((end - start + 1 for start, end in chunks), initial=0))
     starts = [chunks[0][0]]
     prose = " ".join(masked.split())
-    for start in sorted({*sentence_starts(prose, language), *(unmarked(prose) if unmarked else ())}):
+    unmarked = _starts_after_lost_breaks(prose) if lacks_breaks else ()
+    for start in sorted({*sentence_starts(prose, language), *unmarked}):
         chunk = bisect_right(flat_starts, start) - 1
         starts.append(chunks[chunk][0] + start - flat_starts[chunk])
     for start, end in pairwise([*starts, len(text)]):
@@ -82,12 +82,6 @@ def _starts_after_lost_breaks(prose: str) -> Iterator[int]:
         before, word = match.groups()
         if opens_sentence(word) and (before[-1] in "—–" or not dangles(before)):
             yield match.start(2)
-
-
-def _russian_starts(prose: str) -> Iterator[int]:
-    """The same for Russian. Its titles have no capitals inside, so a name may follow the opener."""
-    matches = _AFTER_NO_STOP_IN_RUSSIAN.finditer(prose)
-    return (match.start() for match in matches if match[0].lower() in _RUSSIAN_OPENERS)
 
 
 def _cuts_without_stops(text: str) -> Iterator[int]:

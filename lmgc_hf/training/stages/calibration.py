@@ -47,11 +47,12 @@ def fit_calibration(model: RSTModel, golds: Sequence[Sentence]) -> dict[str, lis
 @torch.no_grad()
 def fit_link_calibration(model: RSTModel, golds: Sequence[DocumentData]) -> dict[str, list[float]]:
     """The same for the linker, on documents with their gold sentences and EDUs, and as raw text."""
-    documents = [read_document(each) for each in (*golds, *(gold.text for gold in golds))]
+    options, inputs = Options(rerank=False, num_candidates=1), (*golds, *(gold.text for gold in golds))
+    documents = [model.cut_run_ons(read_document(each), options) for each in inputs]
     linker, levels = model.linker, {"fine": {}, "coarse": model.linker.coarse}
     evidence: dict[str, list[Any]] = {level: [] for level in levels}
     right: dict[str, list[bool]] = {level: [] for level in levels}
-    passages = model.passages(documents, Options(rerank=False, num_candidates=1))
+    passages = model.passages(documents, options)
     for gold, document, (_, passage) in zip([*golds, *golds], documents, passages, strict=True):
         for start, end in pairwise(linker.sections(passage)):
             chart = Chart(linker, passage.pick(range(start, end)))
