@@ -1,8 +1,12 @@
 """Checkpoints that hold only LoRA adapters and heads, over a backbone that stays on the Hub."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-import torch
+from safetensors import safe_open
+from safetensors.torch import load_file
 from torch import Tensor
 
 from lmgc_hf.errors import CheckpointError
@@ -13,28 +17,64 @@ LORA_A, LORA_B = ".lora_A.weight", ".lora_B.weight"
 # A few trained rows of a frozen embedding matrix, and which rows they are.
 ROWS, ROW_IDS = ".rows", ".row_ids"
 _PAIRS = {LORA_A: LORA_B, LORA_B: LORA_A, ROWS: ROW_IDS, ROW_IDS: ROWS}
+WORD_EMBEDDINGS = "embeddings.word_embeddings.weight"
+
+
+def read_adapters(folder: Path) -> dict[str, Tensor]:
+    """What an adapter checkpoint stores, in memory."""
+    if not (folder / ADAPTER_FILE).is_file():
+        raise CheckpointError(f"{folder} lacks its weights, {ADAPTER_FILE}")
+    stored = load_file(folder / ADAPTER_FILE, backend="pread")
+    for key in stored:
+        for suffix, other in _PAIRS.items():
+            if key.endswith(suffix) and key.removesuffix(suffix) + other not in stored:
+                raise CheckpointError(f"{ADAPTER_FILE} lacks the weight {key.removesuffix(suffix) + other}")
+    return stored
 
 
 def merge_adapters(
     backbone: Mapping[str, Tensor], stored: Mapping[str, Tensor], lora_scaling: float
 ) -> dict[str, Tensor]:
     """Whole fp32 weights from a backbone's and from what an adapter checkpoint stores."""
-    for key in stored:
-        for suffix, other in _PAIRS.items():
-            if key.endswith(suffix) and key.removesuffix(suffix) + other not in stored:
-                raise CheckpointError(f"{ADAPTER_FILE} lacks the weight {key.removesuffix(suffix) + other}")
-    weights = dict(backbone)
-    for key, tensor in stored.items():
-        if key.endswith(LORA_A):
-            layer = key.removesuffix(LORA_A)
-            weights[f"{layer}.weight"] = weights[f"{layer}.weight"].addmm(
-                stored[layer + LORA_B].float(), tensor.float(), alpha=lora_scaling
-            )
-        elif key.endswith(ROWS):
-            layer = key.removesuffix(ROWS)
-            rows = stored[layer + ROW_IDS]
-            weights[f"{layer}.weight"] = weights[f"{layer}.weight"].index_copy(0, rows, tensor.float())
-        elif not key.endswith((LORA_B, ROW_IDS)):
-            weights[key] = tensor.to(torch.float32, copy=True)
     # One tensor that still points into the backbone's file would keep all of that file mapped.
-    return {key: tensor.clone() if tensor is backbone.get(key) else tensor for key, tensor in weights.items()}
+    weights = {name: _adapt(tensor.clone(), name, stored, lora_scaling) for name, tensor in backbone.items()}
+    return weights | {
+        key: tensor.float() for key, tensor in stored.items() if not key.endswith(tuple(_PAIRS))
+    }
+
+
+def merge_lazily(
+    backbone: Mapping[str, Tensor], stored: Mapping[str, Tensor], lora_scaling: float, path: Path, prefix: str
+) -> tuple[dict[str, Tensor], dict[str, Callable[[], Tensor]]]:
+    """The same, with the large matrices left in ``path``, the backbone's file, which must never change.
+
+    The second result reads and merges each of those. In the first, the word embeddings are mapped, so that
+    only the rows in use take memory, and the others are only placeholders.
+    """
+    file = safe_open(path, "pt", backend="pread")  # It stays open, and so outlives a cleared cache.
+    keys = file.keys()
+
+    def read(source: Any, name: str) -> Tensor:
+        return _adapt(source.get_tensor(key_of[name]).float(), name, stored, lora_scaling)
+
+    table = prefix + WORD_EMBEDDINGS
+    large = [name for name in backbone if name == table or name.removesuffix(".weight") + LORA_A in stored]
+    key_of = {name: key for name in large for key in keys if key.endswith(name.removeprefix(prefix))}
+    left = {name: backbone[name] for name in key_of if name not in stored}
+    if table in left:
+        with safe_open(path, "pt") as mapped:  # What is written to this mapping stays in this process.
+            left[table] = read(mapped, table)
+    rest = {name: tensor for name, tensor in backbone.items() if name not in left}
+    return left | merge_adapters(rest, stored, lora_scaling), {
+        name: partial(read, file, name) for name in left
+    }
+
+
+def _adapt(weight: Tensor, name: str, stored: Mapping[str, Tensor], lora_scaling: float) -> Tensor:
+    """In place, which also keeps it out of a caller's autocast."""
+    layer = name.removesuffix(".weight")
+    if layer + LORA_A in stored:
+        weight.addmm_(stored[layer + LORA_B].float(), stored[layer + LORA_A].float(), alpha=lora_scaling)
+    if layer + ROWS in stored:
+        weight.index_copy_(0, stored[layer + ROW_IDS], stored[layer + ROWS].float())
+    return weight

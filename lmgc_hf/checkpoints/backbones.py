@@ -9,7 +9,6 @@ from typing import Any
 import torch
 from huggingface_hub import snapshot_download
 from huggingface_hub.utils import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
-from safetensors import safe_open
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
 from transformers.utils import logging
 
@@ -18,11 +17,10 @@ from lmgc_hf.errors import CheckpointError
 from lmgc_hf.files import StrPath
 
 HUB_ARGUMENTS = ("revision", "token", "cache_dir", "local_files_only", "force_download")
-WORD_EMBEDDINGS = "embeddings.word_embeddings.weight"
-_WEIGHTS = "model.safetensors"
+BACKBONE_WEIGHTS = "model.safetensors"
 _BACKBONE_FILES = [
     "config.json",
-    _WEIGHTS,
+    BACKBONE_WEIGHTS,
     "tokenizer.json",
     "tokenizer_config.json",
     "vocab.*",
@@ -77,18 +75,19 @@ def backbone_folder(repo: str, revision: str | None = None, **hub_arguments: Any
     arguments = {**hub_arguments, "revision": revision, "allow_patterns": _BACKBONE_FILES}
     with suppress(OSError):
         folder = Path(snapshot_download(repo, **{**arguments, "local_files_only": True}))
-        if all((folder / name).exists() for name in ("config.json", "tokenizer.json", _WEIGHTS)):
+        if all((folder / name).exists() for name in ("config.json", "tokenizer.json", BACKBONE_WEIGHTS)):
             return folder
     try:
         folder = Path(snapshot_download(repo, **arguments))
-        if not (folder / _WEIGHTS).exists():
-            raise FileNotFoundError(f"it has no {_WEIGHTS}")
+        if not (folder / BACKBONE_WEIGHTS).exists():
+            raise FileNotFoundError(f"it has no {BACKBONE_WEIGHTS}")
     except Exception as error:  # Network failures come as the HTTP library's own exceptions.
         pin = f" --revision {revision}" if revision else ""
         raise CheckpointError(
             f"this model is built on {repo}, which is not in the Hugging Face cache and could not be "
             f"downloaded ({type(error).__name__}). With a network, run\n"
-            f"    hf download {repo}{pin} --include '{_WEIGHTS}' --include '*.json' --include '*.txt'\n"
+            f"    hf download {repo}{pin} --include '{BACKBONE_WEIGHTS}' --include '*.json' "
+            "--include '*.txt'\n"
             "and, if that was on another machine, copy its cache (HF_HOME) to this one."
         ) from error
     return folder
@@ -106,13 +105,6 @@ def load_backbone(folder: Path, layers: int | None = None, **config_changes: Any
         )
     refuse_missing_weights(folder, [key for key in report["missing_keys"] if not key.startswith("pooler.")])
     return without_pooler(backbone)
-
-
-def mapped_word_embeddings(folder: Path) -> torch.Tensor | None:
-    """A backbone's word embeddings, left in its file, so that only the rows in use take memory."""
-    with safe_open(folder / _WEIGHTS, "pt") as file:
-        names = [name for name in file.keys() if name.endswith(WORD_EMBEDDINGS)]  # noqa: SIM118
-        return file.get_tensor(names[0]).float() if names else None
 
 
 def without_pooler(backbone: PreTrainedModel) -> PreTrainedModel:

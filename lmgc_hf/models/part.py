@@ -1,21 +1,20 @@
 """The base of every part, which is loaded with its tokenizer, whole or not at all."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file
 
-from lmgc_hf.checkpoints.adapters import ADAPTER_FILE, merge_adapters
+from lmgc_hf.checkpoints.adapters import WORD_EMBEDDINGS, merge_adapters, merge_lazily, read_adapters
 from lmgc_hf.checkpoints.backbones import (
+    BACKBONE_WEIGHTS,
     HUB_ARGUMENTS,
-    WORD_EMBEDDINGS,
     backbone_folder,
     checkpoint_folder,
     load_backbone,
     load_tokenizer,
-    mapped_word_embeddings,
     quiet_transformers,
     refuse_missing_weights,
     stored_config,
@@ -25,6 +24,7 @@ from lmgc_hf.checkpoints.origins import Origin
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.files import StrPath
 from lmgc_hf.models.checkpoint import Checkpoint
+from lmgc_hf.runtime.deferred import defer_weight
 from lmgc_hf.runtime.encoders import Encoder, Runtime, StockEncoder, low_precision_encoder
 from lmgc_hf.runtime.tokens import RunTokenizer, WordTokenizer
 
@@ -98,11 +98,16 @@ class Part(Checkpoint):
         kwargs.update(config=config, use_safetensors=True, output_loading_info=True)
 
         tokenizer_folder = folder
+        deferred: dict[str, Callable[[], torch.Tensor]] = {}
         try:
             if getattr(config, "lora_scaling", None) is not None:
                 # Our own revision names a commit of this checkpoint, not of its backbone.
                 tokenizer_folder = backbone_folder(**{**hub_arguments, **config.pretrained})
-                kwargs["state_dict"] = cls._merged_weights(folder, tokenizer_folder, config)
+                dtype = kwargs.get("dtype") or config.dtype
+                as_stored = dtype in (torch.float32, "float32") and not kwargs.get("device_map")
+                kwargs["state_dict"], deferred = cls._merged_weights(
+                    folder, tokenizer_folder, config, as_stored
+                )
                 config.lora_scaling = None
             with quiet_transformers():
                 model, report = super().from_pretrained(None if "state_dict" in kwargs else folder, **kwargs)
@@ -114,24 +119,22 @@ class Part(Checkpoint):
         if model.needs_tokenizer and (tokenizer_folder / "tokenizer.json").exists():
             model.tokenizer = load_tokenizer(tokenizer_folder)
         if not foreign:
-            model.origin = Origin(folder, model)
+            model.origin = Origin(folder, model, deferred)
+        for weight, compute in deferred.items():
+            if not weight.endswith(WORD_EMBEDDINGS):
+                defer_weight(model.get_submodule(weight.rpartition(".")[0]), compute)
         return (model, report) if wants_report else model  # type: ignore[return-value]
 
     @classmethod
-    def _merged_weights(cls, folder: Path, backbone: Path, config: Any) -> dict[str, torch.Tensor]:
-        if not (folder / ADAPTER_FILE).is_file():
-            raise CheckpointError(f"{folder} lacks its weights, {ADAPTER_FILE}")
-        pretrained = load_backbone(backbone, cls.backbone_layers(config)).state_dict(
-            prefix=cls.backbone_prefix
-        )
-        stored, mapped, table = load_file(folder / ADAPTER_FILE), {}, cls.backbone_prefix + WORD_EMBEDDINGS
-        is_trained = any(key.startswith(table.removesuffix("weight")) for key in stored)
+    def _merged_weights(
+        cls, folder: Path, backbone: Path, config: Any, lazily: bool
+    ) -> tuple[dict[str, torch.Tensor], dict[str, Callable[[], torch.Tensor]]]:
+        stored, prefix = read_adapters(folder), cls.backbone_prefix
+        pretrained = load_backbone(backbone, cls.backbone_layers(config)).state_dict(prefix=prefix)
         # Nothing writes over a file in the Hub's cache, as a user might over a folder.
-        is_cached = not Path(config.pretrained["repo"]).is_dir()
-        if is_cached and not is_trained and (rows := mapped_word_embeddings(backbone)) is not None:
-            mapped[table] = rows
-            del pretrained[table]
-        return mapped | merge_adapters(pretrained, stored, config.lora_scaling)
+        if lazily and not Path(config.pretrained["repo"]).is_dir():
+            return merge_lazily(pretrained, stored, config.lora_scaling, backbone / BACKBONE_WEIGHTS, prefix)
+        return merge_adapters(pretrained, stored, config.lora_scaling), {}
 
 
 class RelationInventory:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
+from lmgc_hf.runtime.deferred import peek_weight, present_parameters
 from lmgc_hf.runtime.int8_linear import Int8Linear, pair_limit
 
 Attend = Callable[[Tensor], Tensor]
@@ -81,7 +82,7 @@ class Int8Encoder:
 
 
 def _signature(backbone: PreTrainedModel) -> Tensor:
-    return torch.cat([weight.detach().flatten()[-16:] for weight in backbone.encoder.parameters()])
+    return torch.cat([weight.detach().flatten()[-16:] for weight in present_parameters(backbone.encoder)])
 
 
 class _Int8Layer:
@@ -98,13 +99,13 @@ class _Int8Layer:
             modules[name] for name in ("intermediate.dense", "output.dense", "output.LayerNorm")
         )
         weights, biases = (
-            torch.cat([part.weight for part in inputs]),
+            torch.cat([peek_weight(part) for part in inputs]),
             torch.cat([part.bias for part in inputs]),
         )
         self.project = Int8Linear(weights, biases, sample)
-        self.mix = Int8Linear(mix.weight, mix.bias)
-        self.widen = Int8Linear(widen.weight, widen.bias, self._attention(sample, attend))
-        self.narrow = Int8Linear(narrow.weight, narrow.bias)
+        self.mix = Int8Linear(peek_weight(mix), mix.bias)
+        self.widen = Int8Linear(peek_weight(widen), widen.bias, self._attention(sample, attend))
+        self.narrow = Int8Linear(peek_weight(narrow), narrow.bias)
 
     def __call__(self, states: Tensor, attend: Attend, places: Places = EVERY_PLACE) -> Tensor:
         states = self._attention(states, attend, places)

@@ -4,12 +4,18 @@ import json
 from pathlib import Path
 
 import pytest
+import torch
 from transformers import pipeline
 
 import lmgc_hf
+from lmgc_hf.checkpoints.adapters import merge_adapters, read_adapters
 from lmgc_hf.checkpoints.backbones import backbone_folder, load_backbone
+from lmgc_hf.checkpoints.history import CHANGED
+from lmgc_hf.runtime.deferred import present_parameters
+from lmgc_hf.training.lora import LORA_SCALING
 from lmgc_hf.training.recipe import load_recipe
 from tests.results import HARD_TEXTS, assert_same_parse, assert_well_formed, edu_texts
+from tests.runtime.machine import IS_X86
 
 pytestmark = pytest.mark.slow
 
@@ -118,6 +124,40 @@ def test_embeddings_left_in_the_cache_s_file_are_the_backbone_s_and_never_writte
     stock = load_backbone(backbone_folder(**segmenter.config.pretrained), 1).get_input_embeddings().weight
     assert (ours != stock).any(1).nonzero().tolist() == [[5]]
     ours[5] = stock[5]
+
+
+def test_int8_keeps_no_fp32_matrices_and_they_are_the_same_when_asked_for():
+    parser = pipeline("rst-parsing", model=lmgc_hf.DEFAULT_MODEL, device="cpu")
+    parser("We left early because it rained, and they stayed to see the end.", scope="document")
+    part = parser.model.tree_rerankers[0]
+    for encoder in (part.mpnet.encoder, parser.model.segmenter.encoder.backbone.encoder):
+        assert (sum(weight.numel() for weight in present_parameters(encoder)) < 1e6) == IS_X86
+
+    backbone = load_backbone(backbone_folder(**part.config.pretrained), part.config.num_hidden_layers)
+    stored = read_adapters(Path(lmgc_hf.DEFAULT_MODEL, "tree_reranker"))
+    merged = merge_adapters(backbone.state_dict(prefix="mpnet."), stored, LORA_SCALING)
+    ours = part.state_dict()
+    assert all(torch.equal(ours[name], weight) for name, weight in merged.items())
+
+
+def test_an_edit_to_one_embedding_row_or_deferred_matrix_counts_as_a_change():
+    part = lmgc_hf.RSTModel.from_pretrained(lmgc_hf.FAST_MODEL).segmenter
+    backbone = part.encoder.backbone
+    for layer in (backbone.get_input_embeddings(), backbone.encoder.layer[1].output.dense):
+        assert CHANGED not in part.origin.record_for(part)
+        before = layer.weight.data[7].clone()
+        layer.weight.data[7] += 1
+        assert part.origin.record_for(part)[CHANGED]
+        layer.weight.data[7] = before
+
+
+def test_a_heading_that_runs_into_its_sentence_is_cut_off_in_text_without_breaks(multilingual):
+    section = ["История города", "В прошлом веке здесь жил Иван Петров, который построил мост."]
+    text = " ".join(section * 40)
+    for options in ({}, {"parse": False}, {"scope": "document"}):
+        sentences = multilingual(text, **options)["sentences"]
+        assert [text[each["start"] : each["end"]] for each in sentences] == section * 40
+    assert len(multilingual({"sentences": [" ".join(section)] * 40})["sentences"]) == 40
 
 
 def test_without_network_or_cache_the_error_says_what_to_download(tmp_path):
