@@ -1,0 +1,45 @@
+import pytest
+
+from lmgc_hf.pipelines.inputs import read_document
+from lmgc_hf.text.run_ons import cut_run_ons
+from lmgc_hf.text.words import segmented_sentence
+
+# The first two sentences are joined. The segmenter below starts an EDU at each of STARTS.
+SECTION = ["Ремонт насоса", "Клапан чинил Иван, Пётр ушёл и уснул.", "Всё работает."]
+STARTS = ("Клапан", "Пётр", "и уснул")
+
+
+def sentences(item, **options):
+    asked = []
+
+    def segment(suspects):
+        asked.extend(each.text for each in suspects)
+        return [
+            segmented_sentence(
+                each.text, [0, *(each.text.index(word) for word in STARTS if word in each.text)]
+            )
+            for each in suspects
+        ]
+
+    document = cut_run_ons(read_document(item, **options), segment)
+    return [" ".join(document.text[start:end].split()) for start, end in document.sentences], set(asked)
+
+
+@pytest.mark.parametrize("space", [" ", "  ", "\u00a0"])
+def test_only_an_edu_with_a_capital_and_no_punctuation_before_it_starts_a_sentence(space):
+    found, asked = sentences(space.join(SECTION * 50))
+    assert found == SECTION * 50
+    assert asked == {space.join(SECTION[:2])}
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        " ".join(SECTION),
+        "\n\n".join([" ".join(SECTION)] * 50),
+        {"sentences": [" ".join(SECTION[:2])] * 60},
+        "She said John left with the others. " * 90,
+    ],
+)
+def test_paragraphs_given_sentences_and_english_are_left_alone(item):
+    assert sentences(item)[1] == set()
