@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from lmgc_hf.checkpoints.adapters import ADAPTER_FILE
@@ -31,6 +31,7 @@ class TrainableRows(nn.Module):
         self.frozen = frozen.requires_grad_(False)
         self.register_buffer("row_ids", torch.tensor(sorted(ids)))
         self.rows = nn.Parameter(frozen.weight[self.row_ids].clone())
+        self._converted = frozen.weight.detach()
 
     @property
     def weight(self) -> Tensor:
@@ -39,7 +40,10 @@ class TrainableRows(nn.Module):
     def logits(self, features: Tensor, bias: Tensor) -> Tensor:
         """``features`` times ``weight``, without a gradient for the frozen rows."""
         trained = nn.functional.linear(features, self.rows, bias[self.row_ids])
-        return nn.functional.linear(features, self.frozen.weight, bias).index_copy(-1, self.row_ids, trained)
+        # Autocast would convert the frozen matrix at every call.
+        if (self._converted.dtype, self._converted.device) != (trained.dtype, trained.device):
+            self._converted = self.frozen.weight.detach().to(trained)
+        return nn.functional.linear(features, self._converted, bias).index_copy(-1, self.row_ids, trained)
 
     def forward(self, ids: Tensor) -> Tensor:
         nearest = torch.searchsorted(self.row_ids, ids.contiguous()).clamp(max=len(self.rows) - 1)
@@ -68,8 +72,7 @@ def save_trained(part: Part, folder: Path) -> None:
     if not any(isinstance(module, LoraLayer) for module in part.modules()):
         part.save_pretrained(folder)
         return
-    trained = {name.replace(".default.", "."): weight for name, weight in part.named_parameters()}
-    stored = {name: weight.detach().half().cpu() for name, weight in trained.items() if weight.requires_grad}
+    stored = {name: weight.detach().half().cpu() for name, weight in _trained_weights(part).items()}
     stored |= {name: ids.cpu() for name, ids in part.named_buffers() if name.endswith("row_ids")}
     config = copy.deepcopy(part.config)
     config.lora_scaling, config.architectures = LORA_SCALING, [type(part).__name__]
@@ -77,3 +80,18 @@ def save_trained(part: Part, folder: Path) -> None:
         config.save_pretrained(folder)
         save_file({name: tensor.contiguous() for name, tensor in stored.items()}, folder / ADAPTER_FILE)
     store_checksums(folder)
+
+
+def load_trained(part: Part, folder: Path, prefix: str) -> None:
+    """Take the weights that train, and whose names start with ``prefix``, from what ``save_trained`` left."""
+    stored = {name: each for path in folder.glob("*.safetensors") for name, each in load_file(path).items()}
+    with torch.no_grad():
+        for name, weight in _trained_weights(part).items():
+            if name.startswith(prefix):
+                weight.copy_(stored[name])
+
+
+def _trained_weights(part: Part) -> dict[str, Tensor]:
+    return {
+        name.replace(".default.", "."): each for name, each in part.named_parameters() if each.requires_grad
+    }

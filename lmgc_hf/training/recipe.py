@@ -133,6 +133,8 @@ def _check_reranker(name: str, settings: RerankerSettings) -> None:
     for setting in ("lora_rank", "freeze_embeddings"):
         if settings.scoring == "causal" and getattr(settings, setting):
             raise refuse(setting, "cannot be used when scoring is causal: GPT-2 is trained whole")
+    if settings.warm_start_steps and settings.scoring != "pll":
+        raise refuse("warm_start_steps", "can only be used when scoring is pll")
     try:
         check_label_settings(settings.scheme, settings.scoring, settings.label_embedding)
     except ValueError as error:

@@ -33,7 +33,7 @@ from lmgc_hf.training.stages.environment import Environment
 from lmgc_hf.training.stages.linker_run import LinkerRun, record_added_linker
 from lmgc_hf.training.stages.lm_head import HeadSettings, fit_head, has_lm_head
 from lmgc_hf.training.stages.pretrained import check_backbone
-from lmgc_hf.training.stages.reranker import train_reranker, tune_mixing
+from lmgc_hf.training.stages.reranker import train_reranker, tune_mixing, warm_start_settings
 from lmgc_hf.training.stages.store import Stages, digest_rows, fingerprint
 from lmgc_hf.training.stages.svm import as_installed
 
@@ -85,7 +85,7 @@ class Run:
         validation: list[Path] = []
         if self.rerankers:
             training = self._training_candidates(base)
-            validation = [self._candidates(base, self.validation_rows, self.recipe.num_candidates, {})]
+            validation = [self._candidates(base, self._validated(), self.recipe.num_candidates, {})]
             for stage, settings in self.rerankers.items():
                 head = self._head(settings) if _lacks_head(settings) else None
                 parts[f"{stage}_rerankers"] = [
@@ -148,6 +148,11 @@ class Run:
         """The rows that rerankers train on or are validated on."""
         return _at_most(rows, self.recipe.candidates.max_words if self.rerankers else None)
 
+    def _validated(self) -> list[Row]:
+        """The rows that rerankers and the whole model are validated on."""
+        words = self.recipe.candidates.max_validation_words if self.rerankers else None
+        return _at_most(self._reranked(self.validation_rows), words)
+
     def _candidates(self, base: BaseModels, rows: Sequence[Row], k: int, beams: Mapping[str, int]) -> Path:
         rows = self._reranked(rows)
         # With k = 0 the first candidate still shows which rows there are, and is then not read.
@@ -192,16 +197,32 @@ class Run:
         head: Path | None,
     ) -> Path:
         labels = sorted({relation["label"] for row in self.train_rows for relation in row["relations"]})
+        warm_start = None
+        if settings.warm_start_steps:
+            warm_start = self._reranker(stage, warm_start_settings(settings), seed, training, [], None)
 
         def work(folder: Path) -> None:
             rows = self._rows_for(settings)
             examples = read_examples(training, stage, rows, self.recipe.candidates.num_candidates)
             held_out = read_examples(validation, stage, self.validation_rows)
             train_reranker(
-                settings, labels, self.descriptions, examples, held_out, folder, seed, self.environment, head
+                settings,
+                labels,
+                self.descriptions,
+                examples,
+                held_out,
+                folder,
+                seed,
+                self.environment,
+                head,
+                warm_start,
             )
 
-        sources = [folder.name for folder in (*training, *validation, head) if folder]
+        sources = [
+            folder.name
+            for folder in (*training, *validation, head, warm_start and warm_start.parent)
+            if folder
+        ]
         inputs = [
             replace(settings, seeds=[seed], prediction_margin=None),
             fingerprint(self.descriptions),
@@ -254,9 +275,9 @@ class Run:
                 rerankers = getattr(model, f"{stage}_rerankers")
                 candidates = [example.candidates for example in examples]
                 scored = score_candidates(rerankers, candidates, mixing, model.runtime())
-                mixing = tune_mixing(settings.scheme, settings.margin, examples, scored)
+                mixing = tune_mixing(settings.scheme, settings.margin, examples, scored, settings.scoring)
             setattr(model.config, f"{stage}_mixing", asdict(mixing))
-        rows = self._reranked(self.validation_rows)
+        rows = self._validated()
         golds = [row_to_sentence(row) for row in rows if row["is_subtree"]]
         logger.info("calibrating scores on %d sentences", len(golds))
         model.config.calibration = fit_calibration(model, golds)

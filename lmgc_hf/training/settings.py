@@ -100,6 +100,7 @@ class CandidateSettings:
     structure_beam: Count | None = None
     relation_beam: Count | None = None
     max_words: Count | None = None
+    max_validation_words: Count | None = None
 
 
 @dataclass(frozen=True)
@@ -117,8 +118,10 @@ class RerankerSettings(TrainingSettings):
     random_share: Annotated[Number, Field(le=0.2)] = 0.1
     filter_negatives: bool = True
     head_steps: Count = 500
-    label_emphasis: Positive = 1.0
+    focus: Annotated[Number, Field(ge=1)] = 1.0
     negative_weight: Positive = 1.0
+    warm_start_steps: Whole = 0
+    snapshots: Whole = 0
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import math
 import random
 from collections import Counter
 from dataclasses import replace
+from itertools import accumulate
 
 import pytest
 import torch
@@ -99,6 +100,48 @@ def test_targets_are_15_percent_and_replaced_8_1_1(tiny_backbone, random_share, 
         "mask" if shown == reranker.mask_id else "own" if shown == own else "random" for shown, own in pairs
     )
     assert [kinds[kind] / 6000 for kind in ("mask", "random", "own")] == pytest.approx(expected, abs=0.015)
+
+
+def disputed_group(reranker):
+    """Gold, a candidate that lacks its boundary, and one that has another as well."""
+    edus = [
+        ("we left early", "because it rained"),
+        ("we left early because it rained",),
+        ("we", "left early", "because it rained"),
+    ]
+    sentence = analysed(edus[1][0])
+    starts = [tuple(accumulate([0, *(len(edu.split()) for edu in each[:-1])])) for each in edus]
+    return reranker.sequences([replace(sentence, edu_starts=each, tree=None) for each in starts])
+
+
+def test_focus_draws_targets_where_candidates_differ_and_counts_only_those_against_them(tiny_backbone):
+    reranker = new_reranker(tiny_backbone, "e")
+    pool = PermutedExamples(reranker, [disputed_group(reranker)], 0.01, focus=9, negative_weight=7)
+    # <s> we left early [EDU] because it rained [EDU] </s>, then the two wrong ones.
+    for row, (disputed, weights) in enumerate(
+        [({1, 2, 3, 4, 5}, (1, 1)), ({3, 4}, (7, 0)), ({1, 2, 3}, (7, 0))]
+    ):
+        batch, places = pool.collate([row] * 3000, random.Random(0)), range(pool.lengths[row])
+        drawn = batch["order"].flatten().tolist()
+        odds = [9 if place in disputed else 1 for place in places]
+        shares = [drawn.count(place) / len(drawn) for place in places]
+        assert shares == pytest.approx([each / sum(odds) for each in odds], abs=0.025)
+        assert batch["term_weights"].tolist() == [weights[place not in disputed] for place in drawn]
+
+
+def test_the_negative_weight_multiplies_the_loss_of_a_wrong_sequence_alone(tiny_backbone, tmp_path):
+    reranker, losses = new_reranker(tiny_backbone, "e").eval(), []
+    for weight in (1, 5):
+        trainer = GenerativeClassifierTrainer(
+            reranker,
+            LMGCTrainingArguments(str(tmp_path), use_cpu=True),
+            negative_weight=weight,
+            train_dataset=synthetic_examples("e")[:1],
+        )
+        batches = [trainer.training_examples().collate([row], random.Random(0)) for row in (0, 1)]
+        losses.append([trainer.batch_loss(reranker, batch)[0].item() for batch in batches])
+    (gold, wrong), weighted = losses
+    assert weighted == pytest.approx([gold, 5 * wrong]) and wrong > 0
 
 
 def test_sentences_that_do_not_fit_are_reported(tiny_backbone, tmp_path, caplog):

@@ -167,7 +167,7 @@ class FineTuningRun(Run):
         scored = score_candidates(
             rerankers, [each.candidates for each in validation], mixing, tuned.runtime()
         )
-        mixing = tune_mixing(sources[0].config.scheme, margin, validation, scored)
+        mixing = tune_mixing(sources[0].config.scheme, margin, validation, scored, sources[0].config.scoring)
         helps = beats_base(validation, [mixing.order(group)[0].sentence for group in scored], kind)
         logger.info(
             "the %s reranker %s", kind, "helps, and is kept" if helps else "shows no gain, and is left out"

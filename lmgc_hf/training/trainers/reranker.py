@@ -64,7 +64,8 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
         random_share: For ``pll``, the share of targets that show a random token. The authors' code has 0.
         filter_negatives: For ``pll``, whether to drop candidates that are written like gold or like each
             other. The authors' code keeps them.
-        label_emphasis: For ``pll``, how many times as likely a target is at or beside a label.
+        focus: For ``pll``, how many times as likely a target is where gold and a wrong candidate differ.
+            Above 1, a wrong candidate counts only there.
         negative_weight: For ``pll``, how many times a wrong candidate counts.
         base_model: Makes the candidates for a corpus's split, as in ``make_candidates``. Without it, a
             training split teaches only gold, and no split can be evaluated.
@@ -96,7 +97,7 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
         predicted_share: float = 0.15,
         random_share: float = 0.1,
         filter_negatives: bool = True,
-        label_emphasis: float = 1.0,
+        focus: float = 1.0,
         negative_weight: float = 1.0,
         base_model: Any = None,
         **kwargs: Any,
@@ -104,7 +105,7 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
         super().__init__(model, args, **kwargs)
         self.mixing = mixing or Mixing()
         self.predicted_share, self.random_share = predicted_share, random_share
-        self.label_emphasis, self.negative_weight = label_emphasis, negative_weight
+        self.focus, self.negative_weight = focus, negative_weight
         self.filter_negatives, self.base_model = filter_negatives, base_model
         # Now, since an optimiser would not follow an embedding matrix that grows later.
         self._prepare_training()
@@ -157,7 +158,7 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
                 groups,
                 self.predicted_share,
                 self.random_share,
-                self.label_emphasis,
+                self.focus,
                 self.negative_weight,
             )
             too_long = len(dataset) - len(groups)

@@ -1,0 +1,38 @@
+# Enhance_e on GUM, with the departures that let a CPU train it. docs/paper.md has them, and the results.
+precision: auto
+num_candidates: 3
+max_validation_sentences: 150
+
+bilstm_segmenter:
+  # MPNet's architecture and vocabulary. Its top layers have lost their word prediction, so they are cut.
+  backbone: &backbone sentence-transformers/all-mpnet-base-v2
+  revision: &revision e8c3b32edf5434bc2275fc9bab85f82640a19130
+  layers: 6
+  epochs: 5
+
+# A model needs a parser, and this is the quickest to fit.
+svm_parser:
+  spacy_model: null
+
+candidates:
+  num_candidates: 4
+  max_validation_words: 25
+
+segmentation_reranker:
+  backbone: *backbone
+  revision: *revision
+  layers: 6
+  lora_rank: 32
+  dropout: 0
+  attention_dropout: 0
+  scheme: e
+  scoring: pll
+  learning_rate: 7e-4
+  head_steps: 200
+  warm_start_steps: 1000
+  max_steps: 2800
+  predicted_share: 0.1
+  random_share: 0
+  focus: 200
+  negative_weight: 10
+  snapshots: 5

@@ -1,0 +1,74 @@
+"""The ``enhance_e`` recipe, shrunk: its warm start, its snapshots and its short validation sentences."""
+
+import json
+
+import pytest
+import torch
+
+from lmgc_hf.models.roles import load_part
+from lmgc_hf.training.recipe import load_recipe
+from lmgc_hf.training.run import WORK_FOLDER, Run
+
+pytestmark = pytest.mark.slow
+
+
+def shrunk(backbone, **settings):
+    reranker = {"backbone": backbone, "layers": 1, "lora_rank": 2, "warm_start_steps": 3, "max_steps": 4}
+    overrides = {f"segmentation_reranker.{name}": value for name, value in (reranker | settings).items()}
+    overrides |= {f"bilstm_segmenter.{name}": 1 for name in ("layers", "epochs")}
+    overrides |= {"bilstm_segmenter.backbone": backbone, "candidates.max_validation_words": 8}
+    return load_recipe("enhance_e", {name: str(value) for name, value in overrides.items()})
+
+
+def layers_of(folder):
+    return torch.cat(
+        [each.flatten() for each in load_part(folder, dtype="float32").mpnet.encoder.parameters()]
+    )
+
+
+@pytest.fixture(scope="module")
+def output(tmp_path_factory):
+    return tmp_path_factory.mktemp("enhance_e")
+
+
+def rerankers(output):
+    return set((output / WORK_FOLDER).glob("*_reranker-*/reranker"))
+
+
+@pytest.mark.parametrize("weights", [{}, {"lora_rank": "null", "freeze_embeddings": "true"}])
+def test_eq_3_starts_from_the_label_only_layers_and_leaves_snapshots(
+    tiny_backbone, tiny_gum, output, weights
+):
+    before = rerankers(output)
+    Run(shrunk(tiny_backbone, warm_start_steps=40, snapshots=3, **weights), tiny_gum, output).train()
+    made = {load_part(folder).config.scoring: folder for folder in rerankers(output) - before}
+    snapshots = sorted((made["pll"].parent / "snapshots").iterdir(), key=lambda path: int(path.name))
+    assert len(snapshots) == 3
+    first, second, last = map(layers_of, snapshots)
+    # The first step of a warm-up has a learning rate of 0.
+    assert torch.equal(first, layers_of(made["labels"])) and not torch.equal(first, second)
+    assert torch.equal(last, layers_of(output / "segmentation_reranker"))
+
+
+def test_only_validation_keeps_to_short_sentences_and_eq_3s_settings_repeat_no_warm_start(
+    tiny_backbone, tiny_gum, output
+):
+    Run(shrunk(tiny_backbone), tiny_gum, output).train()
+    before, run = (
+        rerankers(output),
+        Run(shrunk(tiny_backbone, negative_weight=2, max_steps=2), tiny_gum, output),
+    )
+    run.train()
+    assert len(rerankers(output) - before) == 1
+    short = [row for row in run.validation_rows if len(row["text"].split()) <= 8]
+    report = json.loads((output / "training.json").read_text())
+    assert 0 < report["validation"]["sentences"]["segmentation"] == len(short) < len(run.validation_rows)
+    written = [
+        len(path.read_text().splitlines()) for path in output.glob("*/candidates-*/segmentations.jsonl")
+    ]
+    assert sorted(written) == [len(short), len(run.train_rows)]
+
+
+def test_a_label_only_reranker_is_refused_a_warm_start(tiny_backbone):
+    with pytest.raises(ValueError, match="warm_start_steps can only be used when scoring is pll"):
+        shrunk(tiny_backbone, scoring="labels")
