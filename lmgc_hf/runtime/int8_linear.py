@@ -10,6 +10,7 @@ from torch import Tensor
 
 from lmgc_hf.runtime.onednn import has_onednn
 
+_ROWS_AT_ONCE = 128
 _LEVELS = 127
 _STEPS = 254  # One short of a byte's range, which leaves room for rounding the zero point up.
 
@@ -32,14 +33,19 @@ def pair_limit() -> int | None:
     return None
 
 
+def _largest(values: Tensor, dimension: int) -> Tensor:
+    """``abs().amax()``, without the copy."""
+    return torch.maximum(values.amax(dimension), -values.amin(dimension))
+
+
 def _row_scales(weight: Tensor) -> Tensor:
     """The finest step for each row that keeps its weights in a byte, and their pairs in ``pair_limit``."""
-    scales = weight.abs().amax(1) / _LEVELS
+    scales = _largest(weight, 1) / _LEVELS
     limit = pair_limit() or 2 * _LEVELS
     if limit < 2 * _LEVELS:
         # Weights of opposite sign cannot add up to more than the larger. Rounding can add 1 to a pair.
         pairs = weight[:, :-1:2] + weight[:, 1::2]
-        scales = torch.maximum(scales, pairs.abs().amax(1) / (limit - 1))
+        scales = torch.maximum(scales, _largest(pairs, 1) / (limit - 1))
     return scales.clamp(min=1e-12)
 
 
@@ -53,18 +59,25 @@ class Int8Linear:
 
     def __init__(self, weight: Tensor, bias: Tensor, sample: Tensor | None = None) -> None:
         self.shift: Tensor | None = None
+        size = torch.ones(weight.shape[1])
         if sample is not None:
             mean = sample.mean(0)
             size = (
-                ((sample - mean).abs().amax(0) / weight.abs().amax(0).clamp(min=1e-6)).sqrt().clamp(min=1e-3)
+                ((sample - mean).abs().amax(0) / _largest(weight, 0).clamp(min=1e-6)).sqrt().clamp(min=1e-3)
             )
             self.shift, self.gain = -mean / size, 1 / size
-            weight, bias = weight * size, bias + weight @ mean
+            bias = bias + weight @ mean
         self.bias = bias.detach().clone()
-        self.scales = _row_scales(weight)
-        integers = (weight / self.scales[:, None]).round_()
-        self.row_sums = integers.sum(1) * self.scales
-        self.packed = torch.ops.onednn.qlinear_prepack(integers.to(torch.int8), None)
+        self.scales, self.row_sums = torch.empty(2, len(weight))
+        integers = torch.empty_like(weight, dtype=torch.int8)
+        # Copies of the whole matrix would leave holes in the heap, which add up to more than the result.
+        for start in range(0, len(weight), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            part = weight[rows].detach() * size
+            self.scales[rows] = _row_scales(part)
+            integers[rows] = part.div_(self.scales[rows, None]).round_()
+            self.row_sums[rows] = part.sum(1) * self.scales[rows]
+        self.packed = torch.ops.onednn.qlinear_prepack(integers, None)
 
     def __call__(self, inputs: Tensor) -> Tensor:
         """``[tokens, outputs]`` from ``[tokens, inputs]``, which it may overwrite unless it smooths them."""
