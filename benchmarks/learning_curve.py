@@ -15,6 +15,7 @@ from reranking import Comparison, model_and_rows, shared_arguments
 
 from lmgc_hf.core.scoring import Counts
 from lmgc_hf.models.roles import load_part
+from lmgc_hf.training.examples import KINDS
 from lmgc_hf.training.run import WORK_FOLDER
 from lmgc_hf.training.trainers.snapshots import SNAPSHOTS
 
@@ -41,11 +42,12 @@ def main() -> None:
     arguments.add_argument("--work_dir", type=Path, help="the run's, if it is not inside the model")
     args = arguments.parse_args()
     work = args.work_dir or Path(args.model, WORK_FOLDER)
-    found = list(work.glob(f"*_reranker-*/{SNAPSHOTS}"))
-    if len(found) != 1:
-        arguments.error(f"{work} must have one reranker with snapshots, and has {len(found)}")
-    kind = found[0].parent.name.partition("_")[0]
     model, rows = model_and_rows(args)
+    kinds = [kind for kind in KINDS if getattr(model, f"{kind}_rerankers")]
+    found = [folder for kind in kinds for folder in work.glob(f"{kind}_reranker-*/{SNAPSHOTS}")]
+    if len(found) != 1:
+        arguments.error(f"{work} must have snapshots of one of the model's rerankers, and has {len(found)}")
+    kind = found[0].parent.name.partition("_")[0]
     comparison, curve = Comparison(model, kind, rows, args.bf16), {}
     for tokens in sorted(int(path.name) for path in found[0].iterdir()):
         reranker = load_part(found[0] / str(tokens), dtype="float32").to(model.device).eval()

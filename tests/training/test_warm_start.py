@@ -1,4 +1,4 @@
-"""The ``enhance_e`` recipe, shrunk: its warm start, its snapshots and its short validation sentences."""
+"""The ``enhance_e`` and ``enhance_r`` recipes, shrunk: warm start, snapshots and short validation rows."""
 
 import json
 
@@ -6,18 +6,21 @@ import pytest
 import torch
 
 from lmgc_hf.models.roles import load_part
+from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.training.recipe import load_recipe
 from lmgc_hf.training.run import WORK_FOLDER, Run
 
 pytestmark = pytest.mark.slow
 
 
-def shrunk(backbone, **settings):
+def shrunk(backbone, recipe="enhance_e", **settings):
+    section = "segmentation_reranker" if recipe == "enhance_e" else "tree_reranker"
     reranker = {"backbone": backbone, "layers": 1, "lora_rank": 2, "warm_start_steps": 3, "max_steps": 4}
-    overrides = {f"segmentation_reranker.{name}": value for name, value in (reranker | settings).items()}
+    overrides = {f"{section}.{name}": value for name, value in (reranker | settings).items()}
     overrides |= {f"bilstm_segmenter.{name}": 1 for name in ("layers", "epochs")}
     overrides |= {"bilstm_segmenter.backbone": backbone, "candidates.max_validation_words": 8}
-    return load_recipe("enhance_e", {name: str(value) for name, value in overrides.items()})
+    overrides["svm_parser.spacy_model"] = "null"
+    return load_recipe(recipe, {name: str(value) for name, value in overrides.items()})
 
 
 def layers_of(folder):
@@ -67,6 +70,13 @@ def test_only_validation_keeps_to_short_sentences_and_eq_3s_settings_repeat_no_w
         len(path.read_text().splitlines()) for path in output.glob("*/candidates-*/segmentations.jsonl")
     ]
     assert sorted(written) == [len(short), len(run.train_rows)]
+
+
+def test_enhance_r_gives_a_tree_reranker_that_decides_alone_by_exact_pll(tiny_backbone, tiny_gum, tmp_path):
+    Run(shrunk(tiny_backbone, "enhance_r"), tiny_gum, tmp_path).train()
+    model = RSTModel.from_pretrained(tmp_path)
+    assert [(each.config.scheme, each.config.scoring) for each in model.tree_rerankers] == [("r", "pll")]
+    assert model.config.tree_mixing["base_weight"] == 0 and not model.segmentation_rerankers
 
 
 def test_a_label_only_reranker_is_refused_a_warm_start(tiny_backbone):
