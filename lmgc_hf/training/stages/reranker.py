@@ -1,7 +1,7 @@
 """Training one reranker, and choosing how much its opinion counts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import torch
@@ -111,7 +111,7 @@ def train_reranker(
 def warm_start_settings(settings: RerankerSettings) -> RerankerSettings:
     """Those of the label-only reranker that it starts from. What only Eq. 3 reads does not repeat that."""
     shared = {item.name: getattr(settings, item.name) for item in fields(TrainingSettings)}
-    return RerankerSettings(**shared | {"max_steps": settings.warm_start_steps}, scheme=settings.scheme)
+    return replace(RerankerSettings(**shared, scheme=settings.scheme), max_steps=settings.warm_start_steps)
 
 
 def tune_mixing(
