@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
+from pathlib import Path
 
 import torch
 
@@ -23,6 +24,7 @@ from lmgc_hf.data.rows import Row, task_rows
 from lmgc_hf.evaluation.statistics import paired_bootstrap
 from lmgc_hf.models.protocols import Reranker
 from lmgc_hf.models.reranking import score_candidates
+from lmgc_hf.models.roles import load_part
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.pipelines.loading import load_pipeline
 from lmgc_hf.training.examples import KINDS, make_candidates
@@ -85,8 +87,16 @@ def model_and_rows(args: argparse.Namespace) -> tuple[RSTModel, list[Row]]:
 
 
 def main() -> None:
-    args = shared_arguments(__doc__).parse_args()
+    arguments = shared_arguments(__doc__)
+    arguments.add_argument(
+        "--snapshot", type=Path, help="a reranker's folder, to take the place of the model's"
+    )
+    args = arguments.parse_args()
     model, rows = model_and_rows(args)
+    if args.snapshot:
+        snapshot = load_part(args.snapshot, dtype="float32").to(model.device).eval()
+        kind = "segmentation" if snapshot.config.scheme == "e" else "tree"
+        setattr(model, f"{kind}_rerankers", [snapshot])
     print("| Task | Sentences | Choice | F1 | p against the base model |\n" + "|---" * 5 + "|")
     for kind in KINDS:
         if rerankers := list(getattr(model, f"{kind}_rerankers")):
