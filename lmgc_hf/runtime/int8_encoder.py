@@ -17,19 +17,28 @@ from lmgc_hf.runtime.int8_linear import Int8Linear, pair_limit
 Attend = Callable[[Tensor], Tensor]
 Places = list[int] | slice  # Indices into the tokens of one row after another.
 EVERY_PLACE = slice(None)
+INT8_BACKBONES = ("BertModel", "RobertaModel", "XLMRobertaModel", "MPNetModel")
 _SAMPLE_SHAPE = (4, 32)
 
 
 def supports_int8(backbone: PreTrainedModel) -> bool:
     """Whether this backbone, as it is now, can run in int8 on this machine."""
     return (
-        type(backbone).__name__ in ("BertModel", "RobertaModel", "XLMRobertaModel", "MPNetModel")
+        type(backbone).__name__ in INT8_BACKBONES
         and backbone.config.hidden_act == "gelu"
         and not backbone.training
         and backbone.device.type == "cpu"
         and backbone.dtype == torch.float32
         and all(type(layer.output.dense) is nn.Linear for layer in backbone.encoder.layer)
         and pair_limit() is not None
+    )
+
+
+def sample_tokens(backbone: PreTrainedModel) -> Tensor:
+    """Rows that show a backbone's large channels. Those are the same whatever the text, so any will do."""
+    vocabulary = backbone.config.vocab_size
+    return torch.randint(
+        vocabulary // 25, vocabulary // 5, _SAMPLE_SHAPE, generator=torch.Generator().manual_seed(0)
     )
 
 
@@ -40,12 +49,7 @@ class Int8Encoder:
         self.embeddings, self.signature = backbone.embeddings, _signature(backbone)
         self.heads = backbone.config.num_attention_heads
         self.relative_bias = getattr(backbone.encoder, "compute_position_bias", None)
-        # The large channels are the same whatever the text, so any fixed tokens will find them.
-        vocabulary = backbone.config.vocab_size
-        sample = torch.randint(
-            vocabulary // 25, vocabulary // 5, _SAMPLE_SHAPE, generator=torch.Generator().manual_seed(0)
-        )
-        states, attend = self._start(sample.tolist())
+        states, attend = self._start(sample_tokens(backbone).tolist())
         self.layers = []
         for layer in backbone.encoder.layer:
             self.layers.append(_Int8Layer(layer, states, attend))

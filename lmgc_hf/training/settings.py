@@ -122,6 +122,7 @@ class RerankerSettings(TrainingSettings):
     negative_weight: Positive = 1.0
     warm_start_steps: Whole = 0
     snapshots: Whole = 0
+    keep_best: bool = True
 
 
 @dataclass(frozen=True)
@@ -197,7 +198,7 @@ class Recipe:
     max_train_sentences: Count | None = None
     max_validation_sentences: Whole | None = None
     seed: Seed = 1
-    precision: Literal["auto", "accelerate", "fp32", "bf16", "fp16"] = "accelerate"
+    precision: Literal["auto", "accelerate", "fp32", "bf16", "fp16", "int8"] = "accelerate"
     threads: Count | None = None
     save_steps: Count = 100
     work_dir: str | None = None

@@ -23,6 +23,7 @@ from lmgc_hf.training.fine_tuning.verdicts import beats_base
 from tests.corpora import invent_document, leaves, to_dis, write
 from tests.hub.users import claimed_scores, code_blocks
 from tests.rerankers import analysed
+from tests.runtime.machine import needs_x86
 
 pytestmark = pytest.mark.slow
 NAMES = {
@@ -96,8 +97,9 @@ def test_new_relations_work_before_any_training(tiny_parser, own_corpus):
     assert sum(map(lambda gold, own: gold == own, golds, parsed)) > 0.8 * len(golds)
 
 
+@pytest.mark.parametrize("precision", ["bf16", pytest.param("int8", marks=needs_x86)])
 def test_a_reranker_that_helps_is_kept_with_the_corpus_s_label_tokens(
-    tiny_model_dir, own_corpus, tmp_path, monkeypatch
+    tiny_model_dir, own_corpus, tmp_path, monkeypatch, precision
 ):
     verdicts = iter(
         [True, False, True, True]
@@ -108,7 +110,7 @@ def test_a_reranker_that_helps_is_kept_with_the_corpus_s_label_tokens(
         own_corpus,
         tmp_path,
         "fine_tuning.epochs=1",
-        "precision=bf16",
+        f"precision={precision}",
         "fine_tuning.learning_rate=1e-9",
     )
     model, source = RSTModel.from_pretrained(tmp_path), RSTModel.from_pretrained(tiny_model_dir)
@@ -117,7 +119,7 @@ def test_a_reranker_that_helps_is_kept_with_the_corpus_s_label_tokens(
     tokens = reranker.config.label_tokens
     assert {"(reason", ")if"} < tokens.keys() and "(causal-cause" not in tokens
     assert tokens["(span"] == original.config.label_tokens["(span"]
-    # At that learning rate, only rounding to bf16 could have moved them.
+    # At that learning rate, only rounding could have moved them.
     torch.testing.assert_close(
         reranker.mpnet.encoder.state_dict(), original.mpnet.encoder.state_dict(), atol=1e-6, rtol=0
     )

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from torch import nn
-from transformers import set_seed
+from transformers import PreTrainedModel, set_seed
 
 from lmgc_hf.core.linearization import NO_LABEL, label_token_descriptions
 from lmgc_hf.core.mixing import Mixing
@@ -17,7 +16,8 @@ from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.training.augmentation import mask_while_training
 from lmgc_hf.training.examples import RerankingExample
-from lmgc_hf.training.lora import TrainableRows, add_lora
+from lmgc_hf.training.int8_training import restore_exact_layers
+from lmgc_hf.training.lora import TrainableRows
 from lmgc_hf.training.settings import FineTuningSettings, TrainingSettings
 from lmgc_hf.training.stages.environment import Environment
 from lmgc_hf.training.stages.neural import BaseModelTrainer
@@ -76,7 +76,7 @@ class PartTuner:
                 name,
                 {token: each for token, each in getattr(config, name).items() if token in wanted},
             )
-        with self._adapted([reranker.mpnet]):
+        with self._adapted([reranker.mpnet], allow_int8=config.scoring == "labels"):
             rows = TrainableRows(reranker.get_input_embeddings(), list(config.label_tokens.values()))
             reranker.mpnet.embeddings.word_embeddings = rows
             arguments = self._arguments(self.settings.reranker_epochs, folder, validate=True)
@@ -101,12 +101,14 @@ class PartTuner:
         trainer.train(last_whole_checkpoint(folder))
 
     @contextmanager
-    def _adapted(self, backbones: Sequence[nn.Module]) -> Iterator[None]:
+    def _adapted(self, backbones: Sequence[PreTrainedModel], allow_int8: bool = True) -> Iterator[None]:
         """Training may round the frozen weights to half precision, so the exact ones come back afterwards."""
         exact = [(weight, weight.data) for backbone in backbones for weight in backbone.parameters()]
         for backbone in backbones:
-            add_lora(backbone, self.settings.lora_rank, self.environment.dtype)
+            self.environment.add_adapters(backbone, self.settings.lora_rank, allow_int8)
         yield
+        for backbone in backbones:
+            restore_exact_layers(backbone)
         for weight, data in exact:
             weight.data = data.to(weight.device)
 

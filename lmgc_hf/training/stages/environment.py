@@ -9,7 +9,11 @@ from pathlib import Path
 
 import torch
 from accelerate import PartialState
+from transformers import PreTrainedModel
 
+from lmgc_hf.runtime.int8_linear import pair_limit
+from lmgc_hf.training.int8_training import freeze_in_int8
+from lmgc_hf.training.lora import add_lora
 from lmgc_hf.training.settings import Recipe, TrainingSettings
 from lmgc_hf.training.trainers.token_budget import LMGCTrainingArguments
 
@@ -39,10 +43,16 @@ class Environment:
 
     @property
     def dtype(self) -> torch.dtype:
-        return {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}[self.precision]
+        return {"bf16": torch.bfloat16, "fp16": torch.float16}.get(self.precision, torch.float32)
 
     def autocast(self) -> torch.autocast:
-        return torch.autocast(self.state.device.type, self.dtype, enabled=self.precision != "fp32")
+        return torch.autocast(self.state.device.type, self.dtype, enabled=self.dtype != torch.float32)
+
+    def add_adapters(self, backbone: PreTrainedModel, rank: int, allow_int8: bool = True) -> None:
+        """Freeze a transformer in this precision, and give it adapters to train."""
+        add_lora(backbone, rank, self.dtype)
+        if self.precision == "int8" and allow_int8:
+            freeze_in_int8(backbone)
 
     def arguments(
         self, settings: TrainingSettings, folder: Path, seed: int, validate: bool, schedule: str = "linear"
@@ -81,9 +91,14 @@ def _precision(wanted: str, device: torch.device) -> str:
     launched = os.environ.get("ACCELERATE_MIXED_PRECISION", "no")
     if wanted in ("auto", "accelerate") and launched in ("bf16", "fp16"):
         return launched
+    has_int8 = device.type == "cpu" and pair_limit() is not None
+    if wanted == "int8" and not has_int8:
+        raise ValueError("precision: int8 needs training on an x86-64 CPU; use auto")
     if wanted != "auto":
         return "fp32" if wanted == "accelerate" else wanted
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     # Without these instructions a CPU emulates bf16, far more slowly than it computes in fp32.
-    return "bf16" if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16") else "fp32"
+    if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"):
+        return "bf16"
+    return "int8" if has_int8 else "fp32"

@@ -16,7 +16,7 @@ from lmgc_hf.models.parser import ChartParser
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.models.segmenter import CRFSegmenter
 from lmgc_hf.training.augmentation import mask_while_training
-from lmgc_hf.training.lora import add_lora, save_trained
+from lmgc_hf.training.lora import save_trained
 from lmgc_hf.training.objectives.batches import Examples
 from lmgc_hf.training.objectives.imitation import Imitation
 from lmgc_hf.training.settings import BaseSettings
@@ -115,7 +115,7 @@ def train_base_models(
     if environment.state.device.type == "cpu":
         backbone.set_attn_implementation("eager")  # The fused kernel's backward pass is slow in bf16.
     if settings.lora_rank:
-        add_lora(backbone, settings.lora_rank, environment.dtype)
+        environment.add_adapters(backbone, settings.lora_rank)
     elif settings.freeze_embeddings:
         backbone.get_input_embeddings().requires_grad_(False)
     if settings.masked_share:

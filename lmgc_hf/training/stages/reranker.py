@@ -12,7 +12,7 @@ from lmgc_hf.core.mixing import Mixing
 from lmgc_hf.models.rerankers.gpt2 import GPT2ForReranking
 from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
 from lmgc_hf.training.examples import RerankingExample
-from lmgc_hf.training.lora import TrainableRows, add_lora, load_trained, save_trained
+from lmgc_hf.training.lora import TrainableRows, load_trained, save_trained
 from lmgc_hf.training.settings import RerankerSettings, TrainingSettings
 from lmgc_hf.training.stages.environment import Environment
 from lmgc_hf.training.stages.lm_head import load_head
@@ -70,7 +70,8 @@ def train_reranker(
     if head:
         load_head(reranker, head)
     if settings.lora_rank:
-        add_lora(reranker.mpnet, settings.lora_rank, environment.dtype)
+        # Exact PLL is the paper's method, so it is never quantised.
+        environment.add_adapters(reranker.mpnet, settings.lora_rank, allow_int8=settings.scoring == "labels")
     if settings.lora_rank or settings.freeze_embeddings:
         label_rows = TrainableRows(embeddings, list(reranker.config.label_tokens.values()))
         reranker.mpnet.embeddings.word_embeddings = label_rows

@@ -1,0 +1,73 @@
+"""How much faster is a training step in int8, and how close is its gradient?
+
+python benchmarks/int8_training.py --data_dir GUM
+
+New adapters on a finished model take the same batches, with the same dropout, in fp32 and in int8.
+"""
+
+from __future__ import annotations
+
+import argparse
+import random
+from collections.abc import Sequence
+from functools import partial
+
+import torch
+from measuring import cpu_seconds
+from torch import Tensor
+
+import lmgc_hf
+from lmgc_hf.bundled import resolve_model
+from lmgc_hf.core.analyses import Sentence
+from lmgc_hf.data.rows import row_to_sentence
+from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.training.int8_training import freeze_in_int8
+from lmgc_hf.training.lora import add_lora
+
+LENGTHS = range(12, 44, 4)
+BATCH_WORDS = 400
+RANK = 32
+
+
+def backward(model: RSTModel, batch: list[Sentence]) -> None:
+    torch.manual_seed(0)
+    model.zero_grad()
+    model(batch)["loss"].backward()
+
+
+def steps(model: RSTModel, batches: Sequence[list[Sentence]]) -> tuple[float, Tensor]:
+    """The CPU time of all the batches, and the adapters' gradient for each."""
+    seconds, gradients = 0.0, []
+    for batch in batches:
+        backward(model, batch)  # The first call with a shape also compiles its kernels.
+        seconds += cpu_seconds(partial(backward, model, batch))
+        adapters = [weight.grad for name, weight in model.named_parameters() if "lora_" in name]
+        gradients.append(torch.cat([each.flatten() for each in adapters if each is not None]))
+    return seconds, torch.stack(gradients)
+
+
+def main() -> None:
+    arguments = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    arguments.add_argument("--data_dir", required=True)
+    arguments.add_argument("--model", default="default")
+    args = arguments.parse_args()
+    sentences = list(map(row_to_sentence, lmgc_hf.load_corpus(args.data_dir, split="train", verbose=False)))
+    random.Random(0).shuffle(sentences)
+    batches = [
+        [each for each in sentences if len(each.words) == length][: BATCH_WORDS // length]
+        for length in LENGTHS
+    ]
+    model = RSTModel.from_pretrained(resolve_model(args.model)).train()
+    backbone = model.segmenter.encoder.backbone
+    backbone.set_attn_implementation("eager")
+    add_lora(backbone, RANK, torch.float32)
+    exact_seconds, exact = steps(model, batches)
+    freeze_in_int8(backbone)
+    seconds, gradients = steps(model, batches)
+    cosines = torch.cosine_similarity(gradients, exact)
+    print(f"int8 is {exact_seconds / seconds:.2f} times as fast as fp32")
+    print(f"cosine of the gradients: median {cosines.median():.3f}, lowest {cosines.min():.3f}")
+
+
+if __name__ == "__main__":
+    main()
