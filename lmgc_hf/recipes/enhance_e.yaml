@@ -36,3 +36,5 @@ segmentation_reranker:
   focus: 200
   negative_weight: 10
   snapshots: 5
+  # The few sentences that exact PLL has time for cannot tell late checkpoints apart.
+  keep_best: false

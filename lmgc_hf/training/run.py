@@ -88,9 +88,9 @@ class Run:
             validation = [self._candidates(base, self._validated(), self.recipe.num_candidates, {})]
             for stage, settings in self.rerankers.items():
                 head = self._head(settings) if _lacks_head(settings) else None
+                held_out = validation if settings.keep_best else []
                 parts[f"{stage}_rerankers"] = [
-                    self._reranker(stage, settings, seed, training, validation, head)
-                    for seed in settings.seeds
+                    self._reranker(stage, settings, seed, training, held_out, head) for seed in settings.seeds
                 ]
         if self.linking:
             parts["linker"] = [self.linking.run(base.segmenter, self.recipe.quantize, self.stages)]

@@ -1,6 +1,7 @@
 """The ``enhance_e`` and ``enhance_r`` recipes, shrunk: warm start, snapshots and short validation rows."""
 
 import json
+from dataclasses import replace
 
 import pytest
 import torch
@@ -82,3 +83,25 @@ def test_enhance_r_gives_a_tree_reranker_that_decides_alone_by_exact_pll(tiny_ba
 def test_a_label_only_reranker_is_refused_a_warm_start(tiny_backbone):
     with pytest.raises(ValueError, match="warm_start_steps can only be used when scoring is pll"):
         shrunk(tiny_backbone, scoring="labels")
+
+
+def test_a_reranker_that_keeps_its_last_weights_outlives_other_validation_sentences(
+    tiny_backbone, tiny_gum, tmp_path
+):
+    made = []
+    for keep_best in ("false", "true"):
+        for sentences in (3, 4):
+            recipe = shrunk(tiny_backbone, scoring="labels", warm_start_steps=0, keep_best=keep_best)
+            folds = replace(recipe.candidates, folds=2)
+            recipe = replace(recipe, candidates=folds, max_validation_sentences=sentences)
+            Run(recipe, tiny_gum, tmp_path).train()
+            made.append(len(rerankers(tmp_path)))
+    assert made == [1, 1, 2, 3]
+
+
+def test_validating_does_not_change_the_last_weights(tiny_backbone, tiny_gum, tmp_path):
+    for keep_best in ("false", "true"):
+        recipe = shrunk(tiny_backbone, keep_best=keep_best, max_steps="null", epochs=2, snapshots=1)
+        Run(recipe, tiny_gum, tmp_path).train()
+    unvalidated, validated = map(layers_of, tmp_path.glob(f"{WORK_FOLDER}/*/snapshots/*"))
+    assert torch.equal(unvalidated, validated)
