@@ -23,7 +23,7 @@ from lmgc_hf.training.fine_tuning.verdicts import beats_base
 from tests.corpora import invent_document, leaves, to_dis, write
 from tests.hub.users import claimed_scores, code_blocks
 from tests.rerankers import analysed
-from tests.runtime.machine import needs_x86
+from tests.runtime.machine import trains_in_int8
 
 pytestmark = pytest.mark.slow
 NAMES = {
@@ -97,7 +97,7 @@ def test_new_relations_work_before_any_training(tiny_parser, own_corpus):
     assert sum(map(lambda gold, own: gold == own, golds, parsed)) > 0.8 * len(golds)
 
 
-@pytest.mark.parametrize("precision", ["bf16", pytest.param("int8", marks=needs_x86)])
+@pytest.mark.parametrize("precision", ["bf16", pytest.param("int8", marks=trains_in_int8)])
 def test_a_reranker_that_helps_is_kept_with_the_corpus_s_label_tokens(
     tiny_model_dir, own_corpus, tmp_path, monkeypatch, precision
 ):

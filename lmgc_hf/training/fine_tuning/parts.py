@@ -76,7 +76,7 @@ class PartTuner:
                 name,
                 {token: each for token, each in getattr(config, name).items() if token in wanted},
             )
-        with self._adapted([reranker.mpnet], allow_int8=config.scoring == "labels"):
+        with self._adapted([reranker.mpnet]):
             rows = TrainableRows(reranker.get_input_embeddings(), list(config.label_tokens.values()))
             reranker.mpnet.embeddings.word_embeddings = rows
             arguments = self._arguments(self.settings.reranker_epochs, folder, validate=True)
@@ -101,11 +101,11 @@ class PartTuner:
         trainer.train(last_whole_checkpoint(folder))
 
     @contextmanager
-    def _adapted(self, backbones: Sequence[PreTrainedModel], allow_int8: bool = True) -> Iterator[None]:
+    def _adapted(self, backbones: Sequence[PreTrainedModel]) -> Iterator[None]:
         """Training may round the frozen weights to half precision, so the exact ones come back afterwards."""
         exact = [(weight, weight.data) for backbone in backbones for weight in backbone.parameters()]
         for backbone in backbones:
-            self.environment.add_adapters(backbone, self.settings.lora_rank, allow_int8)
+            self.environment.add_adapters(backbone, self.settings.lora_rank)
         yield
         for backbone in backbones:
             restore_exact_layers(backbone)

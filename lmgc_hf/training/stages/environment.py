@@ -48,10 +48,11 @@ class Environment:
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.state.device.type, self.dtype, enabled=self.dtype != torch.float32)
 
-    def add_adapters(self, backbone: PreTrainedModel, rank: int, allow_int8: bool = True) -> None:
+    def add_adapters(self, backbone: PreTrainedModel, rank: int) -> None:
         """Freeze a transformer in this precision, and give it adapters to train."""
         add_lora(backbone, rank, self.dtype)
-        if self.precision == "int8" and allow_int8:
+        # A reranker's backbone shares its config. Exact PLL is the paper's method, so it is never quantised.
+        if self.precision == "int8" and getattr(backbone.config, "scoring", None) != "pll":
             freeze_in_int8(backbone)
 
     def arguments(

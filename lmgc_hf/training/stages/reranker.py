@@ -70,8 +70,7 @@ def train_reranker(
     if head:
         load_head(reranker, head)
     if settings.lora_rank:
-        # Exact PLL is the paper's method, so it is never quantised.
-        environment.add_adapters(reranker.mpnet, settings.lora_rank, allow_int8=settings.scoring == "labels")
+        environment.add_adapters(reranker.mpnet, settings.lora_rank)
     if settings.lora_rank or settings.freeze_embeddings:
         label_rows = TrainableRows(embeddings, list(reranker.config.label_tokens.values()))
         reranker.mpnet.embeddings.word_embeddings = label_rows
