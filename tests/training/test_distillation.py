@@ -1,8 +1,11 @@
+import shutil
+
 import pytest
 import torch
 from transformers import pipeline
 
 from lmgc_hf.core.analyses import Sentence
+from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.text.words import segmented_sentence, split_words
 from lmgc_hf.training.objectives.imitation import Imitation
 from lmgc_hf.training.run import Run
@@ -22,7 +25,8 @@ def train_student(tiny_backbone, tiny_gum, tiny_model_dir, tmp_path):
     (tmp_path / "notes.txt").write_text(TEXT)
 
     def train(name, **overrides):
-        overrides |= {"distillation.text_dir": str(tmp_path), "distillation.teacher": str(tiny_model_dir)}
+        overrides["distillation.text_dir"] = str(tmp_path)
+        overrides.setdefault("distillation.teacher", str(tiny_model_dir))
         recipe = tiny_recipe(tiny_backbone, segmentation_reranker="null", tree_reranker="null", **overrides)
         Run(recipe, tiny_gum, tmp_path / name).train()
         return pipeline("rst-parsing", model=str(tmp_path / name))
@@ -35,6 +39,21 @@ def test_a_student_learns_from_its_teacher_s_parses(train_student, tiny_parser, 
     [folder] = (tmp_path / "student").rglob("distillation-*")
     assert [parse.text for parse in teacher.read_parses(folder).values()] == KEPT
     assert [result["edus"] for result in student(KEPT)] == [result["edus"] for result in tiny_parser(KEPT)]
+
+
+def test_a_teacher_is_known_by_its_weights_and_not_by_its_name(train_student, tiny_model_dir, tmp_path):
+    def consultations(folder):
+        train_student(
+            "student", **{"distillation.teacher": str(folder), "base.max_steps": "1", "linker": "null"}
+        )
+        return len([*(tmp_path / "student").rglob("distillation-*")])
+
+    moved = shutil.copytree(tiny_model_dir, tmp_path / "teacher")
+    assert consultations(tiny_model_dir) == consultations(moved) == 1
+    retrained = RSTModel.from_pretrained(tiny_model_dir)
+    retrained.parser.width.weight.data += 0.1
+    retrained.save_pretrained(moved)
+    assert consultations(moved) == 2
 
 
 def test_imitation_brings_the_word_vectors_to_the_teacher_s(train_student, tiny_parser):

@@ -32,7 +32,7 @@ from lmgc_hf.training.settings import Recipe
 from lmgc_hf.training.stages.calibration import fit_calibration
 from lmgc_hf.training.stages.linker import fit_linker, read_examples
 from lmgc_hf.training.stages.reranker import tune_mixing
-from lmgc_hf.training.stages.store import digest_rows, fingerprint
+from lmgc_hf.training.stages.store import digest_rows, digest_weights, fingerprint
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class FineTuningRun(Run):
             )
         self.tuner = PartTuner(self.settings, recipe.seed, self.environment)
         origins = [part.origin for part in source.parts().values()]
-        self.source_digest = fingerprint([origin.digest for origin in origins])
+        self.source_digest = digest_weights(source)
         records = [
             each for origin in origins for each in (origin.record, *origin.record.get("ancestors", ()))
         ]

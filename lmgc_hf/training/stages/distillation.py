@@ -15,7 +15,7 @@ from lmgc_hf.text.words import split_words
 from lmgc_hf.training.objectives.imitation import Imitation
 from lmgc_hf.training.settings import Recipe
 from lmgc_hf.training.stages.environment import Environment
-from lmgc_hf.training.stages.store import Stages, digest_rows, fingerprint
+from lmgc_hf.training.stages.store import Stages, digest_rows, digest_weights, fingerprint
 from lmgc_hf.training.stages.teacher import consult_teacher, read_parses, read_vectors
 
 logger = logging.getLogger(__name__)
@@ -46,17 +46,17 @@ def run_distillation(
         return gold_rows, None
     teacher, imitates = settings.teacher or DEFAULT_MODEL, settings.imitation_weight > 0
     texts = unlabelled_sentences(Path(settings.text_dir))
+    model = RSTModel.from_pretrained(teacher)
     if imitates:
-        _check_imitable(RSTModel.from_pretrained(teacher), recipe)
+        _check_imitable(model, recipe)
     sentences = [row_to_sentence(row) for row in gold_rows if imitates]
     sentences += [Sentence(text, split_words(text)) for text in texts]
 
     def work(folder: Path) -> None:
         if environment.state.is_main_process:
-            model = RSTModel.from_pretrained(teacher).to(environment.state.device)
-            consult_teacher(model, sentences, folder, vectors=imitates)
+            consult_teacher(model.to(environment.state.device), sentences, folder, vectors=imitates)
 
-    inputs = [settings.teacher, fingerprint(texts), *([digest_rows(gold_rows)] if imitates else [])]
+    inputs = [digest_weights(model), fingerprint(texts), *([digest_rows(gold_rows)] if imitates else [])]
     folder = stages.run("distillation", inputs, work)
     rows = gold_rows * settings.gold_copies + _teacher_rows(folder, gold_rows)
     if not imitates:

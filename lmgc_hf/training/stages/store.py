@@ -12,6 +12,7 @@ from typing import Any
 from accelerate import PartialState
 
 from lmgc_hf.files import write_atomically
+from lmgc_hf.models.rst import RSTModel
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +26,11 @@ def fingerprint(inputs: Any) -> str:
 def digest_rows(rows: Sequence[Mapping[str, Any]]) -> str:
     """A fingerprint of what training reads."""
     return fingerprint([[row[key] for key in ("id", "text", "words", "edus", "relations")] for row in rows])
+
+
+def digest_weights(model: RSTModel) -> str:
+    """A fingerprint of a loaded model, since its name may stand for other weights tomorrow."""
+    return fingerprint([part.origin.digest for part in model.parts().values()])
 
 
 def _changed_settings(settings: Any) -> dict[str, Any]:
