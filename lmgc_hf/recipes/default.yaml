@@ -45,14 +45,16 @@ segmentation_reranker: &reranker
   learning_rate: 5e-4
   mix: true
   margin: 4
-  prediction_margin: 2
+  prediction_margin: 1.5
 
 tree_reranker:
   <<: *reranker
   scheme: r
-  epochs: 3
-  # Each shape of tree takes a pass of its own, and those further behind seldom win.
-  prediction_margin: 1.5
+  # Each shape of tree takes a pass of its own, and more layers choose no better.
+  layers: 4
+  passages: true
+  keep_best: false
+  prediction_margin: 2
 
 linker:
   networks: 2
