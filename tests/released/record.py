@@ -14,21 +14,25 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 TEXTS = ["If we waited, they left early because the cook stayed home. The clerk, who was new, waited.", ""]
+BRIEFLY = ["fine_tuning.epochs=1", "fine_tuning.min_steps=0", "fine_tuning.linker_epochs=1", "precision=fp32"]
 # Besides the names in the package itself, those that the docs or stored files refer to.
 PATHS = [
     "lmgc_hf.cli.main:main",
     "lmgc_hf.data.candidates:read_candidates",
     "lmgc_hf.data.rows:row_to_sentence",
-    "lmgc_hf.data.rows:task_rows",
+    "lmgc_hf.integrations.langchain:DiscourseTextSplitter",
+    "lmgc_hf.integrations.serve:build_page",
     "lmgc_hf.metrics:ParsevalMetric",
     "lmgc_hf.metrics:SegmentationMetric",
     "lmgc_hf.pipelines:MODEL_CLASSES",
     "lmgc_hf.reranking:Mixing",
+    "lmgc_hf.text.blocks:find_blocks",
 ]
 METHODS = {
-    "Document": "from_dict to_dict read read_all write to_string edus_by_sentence chunks nuclei nodes",
+    "Document": "from_dict to_dict read read_all write to_string edus_by_sentence chunks nuclei nodes "
+    "central_edus relation_table",
     "Node": "walk",
-    "RSTModel": "from_pretrained save_pretrained push_to_hub analyze",
+    "RSTModel": "from_pretrained save_pretrained push_to_hub",
     "RSTPipeline": "save_pretrained push_to_hub",
     "MPNetForPLLReranking": "from_pretrained save_pretrained push_to_hub add_labels pll forward",
     "GPT2ForReranking": "add_labels",
@@ -65,9 +69,8 @@ def record_interface():
     import lmgc_hf
     from lmgc_hf.pipelines import MODEL_CLASSES
 
-    names = [
-        f"lmgc_hf:{name}" for name in (*lmgc_hf._LAZY_NAMES, "DEFAULT_MODEL", "FAST_MODEL", "BUNDLED_MODELS")
-    ]
+    constants = [name for name in vars(lmgc_hf) if name.endswith(("_MODEL", "_MODELS"))]
+    names = [f"lmgc_hf:{name}" for name in (*lmgc_hf._LAZY_NAMES, *constants)]
     methods = [f"lmgc_hf:{name}.{method}" for name, listed in METHODS.items() for method in listed.split()]
     # These inherit hundreds of parameters from transformers, which are not ours to promise.
     inherited = ("lmgc_hf:LMGCTrainingArguments", "lmgc_hf:RSTConfig")
@@ -76,6 +79,14 @@ def record_interface():
         "flags": flags(),
         "configs": {each.config_class.__name__: each.config_class.model_type for each in MODEL_CLASSES},
     }
+
+
+def calibrate(folder):
+    """A tiny model makes too few mistakes to be calibrated, so it is given weights for its scores."""
+    for path, weights in ((folder, [-0.6, 0.2, 0.2, 1.0, 0.9]), (folder / "linker", [-0.5, 0.4, 0.3, -0.1])):
+        config = json.loads((path / "config.json").read_text())
+        config["calibration"] = {"fine": weights, "coarse": [weights[0] + 0.1, *weights[1:]]}
+        (path / "config.json").write_text(json.dumps(config, indent=2))
 
 
 def record_files():
@@ -99,13 +110,18 @@ def record_files():
     for name, recipe in recipes.items():
         Run(recipe, gum, Path(name)).train()
         Path(f"{name}.yaml").write_text(json.dumps(asdict(recipe)))
+    calibrate(Path("run"))
     for path in min(Path("run/_work").glob("candidates-*")).glob("*.jsonl"):
         shutil.copy(path, ".")
     RSTModel.from_pretrained("run").save_pretrained("saved")
     main(["publish", "ada/parser", "--model", "run", "--dry-run", "published"])
     for name in ("run", "paper", "saved", "published"):
         Path(f"{name}.json").write_text(json.dumps(parses(name)))
-    for folder in ("run/_work", "paper/_work", "gum", "gpt2"):
+    Path("run.documents.json").write_text(json.dumps(parses("run", scope="document")))
+    own_files = shutil.copytree(gum / "rst/lisp_binary", "letters")
+    main(["train", "--model", "run", "--data_dir", own_files, "--output_dir", "tuned", "--set", *BRIEFLY])
+    Path("tuned.json").write_text(json.dumps(parses("tuned")))
+    for folder in ("run/_work", "paper/_work", "tuned/_work", "gum", "gpt2"):
         shutil.rmtree(folder)
 
 

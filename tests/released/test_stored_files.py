@@ -13,6 +13,7 @@ from lmgc_hf.data.candidates import read_candidates, write_candidates
 from lmgc_hf.training.recipe import load_recipe
 from tests.commands import json_lines
 from tests.hub.users import claimed_scores
+from tests.released.conftest import ARCHIVES
 from tests.released.record import parses
 
 FOLDERS = ("run", "paper", "saved", "published")
@@ -28,10 +29,16 @@ def test_a_model_parses_as_it_did_also_when_saved_again(release, name):
     assert parses(name) == parses("again") == approximately(release / f"{name}.json")
 
 
+@pytest.mark.parametrize("release", ARCHIVES[1:], indirect=True)
+def test_whole_trees_and_a_fine_tuned_model_are_as_they_were(release):
+    assert parses("run", scope="document") == approximately(release / "run.documents.json")
+    assert parses("tuned") == approximately(release / "tuned.json")
+
+
 def test_each_kind_of_part_opens_alone(release):
     folders = [path.parent for name in ("run", "paper") for path in release.glob(f"{name}/*/config.json")]
     opened = {type(AutoModel.from_pretrained(folder)).__name__ for folder in folders}
-    assert opened == {
+    assert opened - {"TopDownLinker"} == {
         *("CRFSegmenter", "BiLSTMCRFSegmenter", "ChartParser", "TwoStageSVMParser"),
         *("MPNetForPLLReranking", "GPT2ForReranking"),
     }
