@@ -8,11 +8,19 @@ import shutil
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from statistics import mean
 
-from lmgc_hf import Document, compare
+from lmgc_hf import Document
 from lmgc_hf.cli.main import main as lmgc
 from lmgc_hf.core.analyses import Sentence
-from lmgc_hf.core.scoring import Counts, parseval_counts, segmentation_counts
+from lmgc_hf.core.scoring import (
+    Counts,
+    as_one_sentence,
+    original_parseval_counts,
+    parseval_counts,
+    right_relations,
+    segmentation_counts,
+)
 from lmgc_hf.data.corpus import read_corpus
 from lmgc_hf.data.rows import row_to_sentence
 from lmgc_hf.evaluation.statistics import paired_bootstrap
@@ -24,7 +32,8 @@ from lmgc_hf.text.words import split_words
 FROM_BACKBONE = ["distillation=null", "segmentation_reranker=null", "tree_reranker=null", "base.epochs=40"]
 
 
-def score(model: str, data: Path, counts: dict[str, list[Counts]]) -> None:
+def score(model: str, data: Path, counts: dict[str, list[Counts]]) -> list[tuple[str, float | None, bool]]:
+    """Adds to the counts, and returns the kind, score and rightness of each relation from raw text."""
     parser = load_pipeline(model)
     golds = [row_to_sentence(row) for row in read_corpus(data).rows("test")]
     segmented = parser.model.analyze([Sentence(gold.text, split_words(gold.text)) for gold in golds])
@@ -35,9 +44,27 @@ def score(model: str, data: Path, counts: dict[str, list[Counts]]) -> None:
     ):
         for name, each in parseval_counts(gold, parsed.sentence).items():
             counts[name.capitalize()].append(each)
+    outcomes = []
     for document in Document.read_all(data / "test"):
-        full = compare(document, parser(document.text, scope="document"))["counts"]["full"]
-        counts["Document Full"].append(Counts(full["both"], full["b"], full["a"]))
+        parsed = Document.from_dict(parser(document.text, scope="document"))
+        gold, found = as_one_sentence(document), as_one_sentence(parsed)
+        counts["Document Full"].append(original_parseval_counts(gold, found)["full"])
+        for node, is_right in zip(found.tree, right_relations(gold, found, {}), strict=True):
+            is_link = parsed.edus[node.start].sentence != parsed.edus[node.end - 1].sentence
+            outcomes.append(("Links" if is_link else "In a sentence", node.score, is_right))
+    return outcomes
+
+
+def honesty(outcomes: list[tuple[str, float | None, bool]]) -> Table:
+    table = Table(
+        "The fine-tuned models' scores, from raw text", ["", "Relations", "Scored", "Mean score", "Right"]
+    )
+    for kind in sorted({kind for kind, _, _ in outcomes}):
+        own = [(score, is_right) for each, score, is_right in outcomes if each == kind]
+        scored = [outcome for outcome in own if outcome[0] is not None]
+        means = [f"{mean(column):.2f}" for column in zip(*scored, strict=True)] or ["-", "-"]
+        table.rows.append([kind, str(len(own)), str(len(scored)), *means])
+    return table
 
 
 def main() -> None:
@@ -49,6 +76,7 @@ def main() -> None:
     args = arguments.parse_args()
     files = sorted(args.folder.glob("*.rs3"))
     systems: dict[str, dict[str, list[Counts]]] = defaultdict(lambda: defaultdict(list))
+    outcomes = defaultdict(list)
     for fold in range(args.folds):
         data = args.work_dir / f"fold-{fold}"
         for index, path in enumerate(files):
@@ -62,9 +90,9 @@ def main() -> None:
         }
         for name, options in runs.items():
             output = str(args.work_dir / f"{args.model}-{name.split()[-1].lower()}-{fold}")
-            if lmgc(["train", "--data_dir", str(data), "--output_dir", output, *options]):
+            if lmgc(["train", "--data_dir", str(data), "--output_dir", output, "--overwrite", *options]):
                 raise SystemExit(1)
-            score(output, data, systems[name])
+            outcomes[name] += score(output, data, systems[name])
 
     tuned = systems["Fine-tuned"]
     table = Table(f"F1 over all {len(files)} documents, each held out once", ["", *tuned])
@@ -75,7 +103,7 @@ def main() -> None:
     for name in ("Unchanged", "From the backbone"):
         p_values = (paired_bootstrap(tuned[metric], systems[name][metric]) for metric in tuned)
         table.rows.append([f"p against {name.lower()}", *(f"{p:.3f}" for p in p_values)])
-    print(table.to_text())
+    print(table.to_text(), honesty(outcomes["Fine-tuned"]).to_text(), sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -75,7 +75,7 @@ def shared_arguments(description: str) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description.partition("\n")[0])
     arguments.add_argument("--data_dir", required=True)
     arguments.add_argument("--model", required=True)
-    arguments.add_argument("--max_words", type=int, help="as in lmgc evaluate")
+    arguments.add_argument("--max_tokens", type=int, help="as in lmgc evaluate")
     arguments.add_argument("--max_sentences", type=int, help="as in lmgc evaluate")
     arguments.add_argument("--bf16", action="store_true", help="compute exact PLL in bf16")
     return arguments
@@ -83,7 +83,7 @@ def shared_arguments(description: str) -> argparse.ArgumentParser:
 
 def model_and_rows(args: argparse.Namespace) -> tuple[RSTModel, list[Row]]:
     split = lmgc_hf.load_corpus(args.data_dir, split="validation", verbose=False)
-    return load_pipeline(args.model).model, select_rows(split, args.max_words, args.max_sentences)
+    return load_pipeline(args.model).model, select_rows(split, args.max_tokens, args.max_sentences)
 
 
 def main() -> None:

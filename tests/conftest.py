@@ -37,10 +37,11 @@ def tiny_gum(tmp_path_factory):
 def tiny_model_dir(tmp_path_factory, tiny_backbone, tiny_gum):
     """A training run's output: whole base models, and rerankers stored as adapters over ``tiny_backbone``."""
     from lmgc_hf.training.run import Run
-    from tests.tiny import tiny_recipe
+    from tests.tiny import calibrate, tiny_recipe
 
     folder = tmp_path_factory.mktemp("model")
     Run(tiny_recipe(tiny_backbone), tiny_gum, folder).train()
+    calibrate(folder)
     return folder
 
 

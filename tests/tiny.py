@@ -1,5 +1,6 @@
 """Tiny random transformers with a vocabulary of their own, and a recipe that trains on them."""
 
+import json
 import string
 
 import torch
@@ -60,3 +61,11 @@ def tiny_overrides(backbone):
 
 def tiny_recipe(backbone, **overrides):
     return load_recipe("smoke", tiny_overrides(backbone) | overrides)
+
+
+def calibrate(folder):
+    """A tiny model makes too few mistakes to be calibrated, so it is given weights for its scores."""
+    for path, weights in ((folder, [-0.6, 0.2, 0.2, 1.0, 0.9]), (folder / "linker", [-0.5, 0.4, 0.3, -0.1])):
+        config = json.loads((path / "config.json").read_text())
+        config["calibration"] = {"fine": weights, "coarse": [weights[0] + 0.1, *weights[1:]]}
+        (path / "config.json").write_text(json.dumps(config, indent=2))

@@ -8,9 +8,11 @@ from lmgc_hf.files import StrPath
 BUNDLED_MODELS = {name: str(Path(__file__).with_name(name)) for name in ("default", "fast", "multilingual")}
 DEFAULT_MODEL, FAST_MODEL = BUNDLED_MODELS["default"], BUNDLED_MODELS["fast"]
 MULTILINGUAL_MODEL = BUNDLED_MODELS["multilingual"]
+# The default's folder, spelled so that the pipeline knows that nobody chose it.
+UNNAMED_MODEL = os.path.join(DEFAULT_MODEL, os.curdir)
 
 
 def resolve_model(name: StrPath | None) -> str:
     """A bundled model's folder for its name. A folder of that name wins, and a Hub id stays as it is."""
-    name = os.fspath(name or DEFAULT_MODEL)
+    name = os.fspath(name or UNNAMED_MODEL)
     return name if os.path.isdir(name) else BUNDLED_MODELS.get(name, name)

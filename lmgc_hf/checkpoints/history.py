@@ -8,14 +8,15 @@ other parser, since the corpus's terms do. A part without a record of its own ha
 import hashlib
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from lmgc_hf.checkpoints.layout import CARD_FILE, REPORT_FILE, Json, listed_parts, read_json, write_json
 
 SCORED_SPLITS = ("validation", "test")
 CHANGED = "changed"  # In a record: the weights are not known to be those that the run left.
-RECORD_KEYS = ("run", "corpus", "recipe", "precision", "remark", "ancestors", CHANGED)
+TEXTS = "texts"  # In a record: the digests of the corpus's documents, by split.
+RECORD_KEYS = ("run", "corpus", "recipe", "precision", "remark", "ancestors", TEXTS, CHANGED)
 
 
 def read_record(part_folder: Path) -> Json:
@@ -30,6 +31,23 @@ def read_report(folder: Path) -> Json:
     """The report of the parser in ``folder``, or nothing if a part has been saved over since."""
     report, parts = _read(folder), listed_parts(folder)
     return report if parts and all(read_record(folder / part) == _as_record(report) for part in parts) else {}
+
+
+def lineage(records: Iterable[Json]) -> list[Json]:
+    """The records, and those of the models that their runs started from."""
+    return [each for record in records for each in (record, *record.get("ancestors", ()))]
+
+
+def read_lineage(folder: Path) -> list[Json]:
+    """The records of all the training behind the parser, or the one part, in ``folder``."""
+    return lineage(read_record(folder / part) for part in listed_parts(folder) or [""])
+
+
+def splits_of_texts(records: Iterable[Json]) -> dict[str, str]:
+    """By a document's digest, the split that it was in. Of several, the one that showed most of it."""
+    texts = [record.get(TEXTS, {}) for record in records]
+    order = ("test", "validation", "train")
+    return {digest: split for split in order for each in texts for digest in each.get(split, "").split()}
 
 
 def write_history(folder: Path, records: Mapping[str, Json], report: Json) -> None:

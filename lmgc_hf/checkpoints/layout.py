@@ -3,8 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+from collections.abc import Container, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,13 @@ from lmgc_hf.files import naming, write_atomically
 CARD_FILE = "README.md"
 CONFIG_FILE = "config.json"
 REPORT_FILE = "training.json"
+LOADER_FILE = "load_lmgc.py"
+# All that saving a part writes, and all that would be loaded with one.
+_MODEL_FILE = re.compile(
+    r"(model(-\d+-of-\d+)?|adapters|adapter_model)\.safetensors(\.index\.json)?"
+    r"|(training|tokenizer|vocab|added_tokens|special_tokens_map|((tokenizer|adapter|generation)_)?config)\.json"
+    r"|(vocab|merges)\.txt|load_lmgc\.py"
+)
 
 Json = dict[str, Any]
 
@@ -41,7 +49,10 @@ def saving(path: Path) -> Iterator[None]:
         # safetensors and tokenizers are written in Rust, and pass on only the text of the system's error.
         if not (code := re.search(r"\(os error (\d+)\)", str(error))):
             raise
-        raise OSError(int(code[1]), os.strerror(int(code[1])), os.fspath(path)) from error
+        number = int(code[1])
+        if sys.platform == "win32":  # Its numbers are not errno's: 32 is a file in use, not a broken pipe.
+            raise OSError(0, str(error), os.fspath(path), number) from error
+        raise OSError(number, os.strerror(number), os.fspath(path)) from error
 
 
 def listed_parts(folder: Path) -> list[str]:
@@ -49,3 +60,37 @@ def listed_parts(folder: Path) -> list[str]:
     config = read_json(folder / CONFIG_FILE)
     parts = config.get("parts", {}) if config.get("model_type") == "lmgc-rst" else {}
     return [name for names in parts.values() for name in names]
+
+
+def is_model_file(name: str, parts: Container[str]) -> bool:
+    """Whether this path, below a model with these subfolders, belongs to the model and not to its owner."""
+    folder, _, file = name.rpartition("/")
+    return (not folder or folder in parts) and _MODEL_FILE.fullmatch(file) is not None
+
+
+def files_below(folder: Path) -> dict[str, Path]:
+    """Each file by its relative path."""
+    return {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
+
+
+def stored_model_files(folder: Path) -> list[Path]:
+    """The files of the model of ours that is in a folder, if one is."""
+    if not str(read_json(folder / CONFIG_FILE).get("model_type")).startswith("lmgc-"):
+        return []
+    parts = [part for part in listed_parts(folder) if not (folder / part).is_symlink()]
+    paths = (path for place in [*parts, ""] for path in sorted((folder / place).glob("*")))
+    return [path for path in paths if is_model_file(path.relative_to(folder).as_posix(), parts)]
+
+
+def replace_model(draft: Path, folder: Path) -> None:
+    """Move a draft's files into a folder. Of what is there, only an earlier model's files are removed."""
+    parts = listed_parts(folder)
+    for path in stored_model_files(folder):
+        path.unlink()
+    for part in parts:
+        with suppress(OSError):  # It holds something else too.
+            (folder / part).rmdir()
+    # The config comes first, so that the rest is known to be ours even if this is interrupted.
+    for name, path in sorted(files_below(draft).items(), key=lambda entry: entry[0] != CONFIG_FILE):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        os.replace(path, folder / name)

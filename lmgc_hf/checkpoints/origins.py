@@ -54,11 +54,12 @@ class Origin:
 
     def record_for(self, part: PreTrainedModel) -> Json:
         """The record that is true of ``part`` as it is now."""
-        if not self.record or (_has_settings(part.config, self.config) and self._has_weights(part)):
+        if not self.record or (_has_settings(part.config, self.config) and self.has_weights_of(part)):
             return self.record
         return {**self.record, CHANGED: True}
 
-    def _has_weights(self, part: PreTrainedModel) -> bool:
+    def has_weights_of(self, part: PreTrainedModel) -> bool:
+        """Whether the part's weights are still those that were loaded."""
         return self.digest == _digest({name: _row_sums(each) for name, each in part.state_dict().items()})
 
 

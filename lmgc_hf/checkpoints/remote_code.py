@@ -9,10 +9,9 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from lmgc_hf.checkpoints.layout import CONFIG_FILE, read_json, write_json
+from lmgc_hf.checkpoints.layout import CONFIG_FILE, LOADER_FILE, read_json, write_json
 from lmgc_hf.files import write_atomically
 
-LOADER_FILE = "load_lmgc.py"
 _INSTALLED, _RUNNING = "lmgc_hf", __name__.partition(".")[0]
 IS_REMOTE_CODE = _RUNNING != _INSTALLED
 _ROOT = Path(__file__).parent.parent
@@ -36,7 +35,7 @@ def add_loading_code(folder: Path, config_class: type) -> None:
 @cache
 def requirements() -> tuple[str, ...]:
     """The packages that the loading code imports, from the versions in use here upwards."""
-    modules = {"chardet"}  # Imported only for a text that is not English.
+    modules: set[str] = set()
     for source in (text for name, text in _files().items() if name.endswith(".py")):
         for statement in ast.parse(source).body:
             if isinstance(statement, ast.Import):

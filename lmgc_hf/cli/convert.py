@@ -5,7 +5,7 @@ import argparse
 from lmgc_hf.cli.inputs import Items, PlainText, add_input_arguments, read_items
 from lmgc_hf.cli.messages import Failures
 from lmgc_hf.cli.outputs import Destination, Results, add_output_arguments
-from lmgc_hf.cli.sources import find_sources
+from lmgc_hf.cli.sources import expand_wildcards, find_sources
 from lmgc_hf.core.document import DocumentData
 from lmgc_hf.documents.formats.json_files import result_document
 from lmgc_hf.documents.formats.registry import READABLE
@@ -23,10 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Returns the exit code."""
-    failures = Failures()
-    destination = Destination(args, args.inputs, failures)
+    failures, inputs = Failures(), expand_wildcards(args.inputs)
+    destination = Destination(args, inputs, failures)
     suffixes = [args.input_format] if args.input_format else READABLE
-    sources = find_sources(args.inputs, suffixes, destination.is_result, failures)
+    sources = find_sources(inputs, suffixes, destination.is_result, failures, args.input_format)
     items = read_items(sources, args, failures)
     return destination.deliver(sources, items, lambda items: _documents(items, failures))
 

@@ -3,21 +3,22 @@
 import argparse
 import json
 import os
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lmgc_hf.cli.messages import say
 from lmgc_hf.cli.options import add_runtime_arguments, count
-from lmgc_hf.data.conditions import TEXT_STYLES, select_rows
-from lmgc_hf.data.corpus import describe_corpus, read_corpus
-from lmgc_hf.data.rows import Corpus
+from lmgc_hf.cli.protection import OutputFiles, add_overwrite_argument
+from lmgc_hf.core.analyses import Candidate
+from lmgc_hf.data.candidates import format_candidates
+from lmgc_hf.data.conditions import TEXT_STYLES, select_rows, short_rows
 
 HELP = "Score models on GUM, RST-DT or your own annotated files."
 
-_SENTENCE_OPTIONS = ("max_words", "max_sentences", "candidates", "segment_with", "sweep", "report", "output")
+_SAMPLING = ("max_words", "max_tokens", "max_sentences")
+_SENTENCE_OPTIONS = (*_SAMPLING, "candidates", "segment_with", "sweep", "report", "output")
 _PAPER_SWEEP = (5, 10, 20)
 
 
@@ -35,14 +36,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="GUM, GCDT, RST-DT, or rs3, rs4 or dis files: a folder, or one",
     )
-    split_help = "default: test, or all of a folder that has no splits"
+    split_help = "default: test, or of a folder without splits all that no model was trained on"
     add(data, "--split", choices=["train", "validation", "dev", "test", "all"], help=split_help)
     add(data, "--skip_bad_files", action="store_true", help="leave out the files that cannot be read")
     add(data, "--detokenize", action="store_true", help="close up the spaces around a folder's punctuation")
     add(data, "--sentence_file", metavar="FILE", help="RST-DT's sentences, one a line")
     add(data, "--ptb_dir", metavar="DIR", help="take RST-DT's sentences from the Penn Treebank")
     add(data, "--text", choices=list(TEXT_STYLES), default="raw", help="how it is written (default: raw)")
-    add(data, "--max_words", type=count, metavar="N", help="only sentences of up to N words")
+    add(data, "--max_words", type=count, metavar="N", help="only sentences of up to N words between spaces")
+    add(data, "--max_tokens", type=count, metavar="N", help="the same, counting punctuation marks too")
     add(data, "--max_sentences", type=count, metavar="N", help="a fixed random sample of N sentences")
     systems = parser.add_argument_group("systems")
     model_help = "bundled names, folders or Hub ids, each perhaps with a name (default: default)"
@@ -65,6 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(output, "--json", action="store_true", help="print JSON instead of tables")
     add(output, "--report", type=Path, metavar="FOLDER", help="write the paper's tables and figures")
     add(output, "--output", metavar="FILE", help="with --candidates, write them again, the winner first")
+    add_overwrite_argument(output)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -74,21 +77,31 @@ def run(args: argparse.Namespace) -> int:
     if args.scope == "document":
         _evaluate_documents(args, models)
         return 0
+    files = OutputFiles(args.overwrite, "choose another --output or --report, or pass --overwrite")
+    files.check([Path(args.output)] if args.output else [])
+    if args.report:
+        from lmgc_hf.evaluation.reports.page import PAGE, report_files, report_names
+
+        files.check(args.report / name for name in report_names(len(models)))
+
+    def keep(ranked: Mapping[str, Sequence[Candidate]]) -> None:
+        files.write(Path(args.output), [format_candidates(list(ranked), list(ranked.values()))])
+
     if args.data_dir is None:
         from lmgc_hf.evaluation.own_candidates import CandidateFile
         from lmgc_hf.pipelines.loading import load_pipeline
 
         candidates = CandidateFile(args.candidates, args.num_candidates)
         model = load_pipeline(next(iter(models.values())), args.device, revision=args.revision).model
-        candidates.write(args.output, candidates.rerank(model, list(candidates.groups)))
+        keep(candidates.rerank(model, list(candidates.groups)))
         return 0
 
-    results, label_embeddings = _evaluate(args, models)
+    results, label_embeddings = _evaluate(args, models, keep if args.output else None)
     print(json.dumps(results, indent=2) if args.json else _as_text(results, args))
     if args.report:
-        from lmgc_hf.evaluation.reports.page import write_report
-
-        say(f"wrote {write_report(args.report, results, label_embeddings)}")
+        for name, content in report_files(results, label_embeddings):
+            files.write(args.report / name, [content])
+        say(f"wrote {args.report / PAGE}")
     return 0
 
 
@@ -120,8 +133,8 @@ def _check_options(args: argparse.Namespace, models: Mapping[str, str]) -> None:
         raise ValueError("give --data_dir; only reranking with --candidates and --output needs no corpus")
     if args.output and not (args.candidates and len(models) == 1):
         raise ValueError("--output writes the --candidates of one model; for scores, use --json or --report")
-    if args.documents and (args.max_words or args.max_sentences):
-        raise ValueError("--documents needs whole documents, so it takes no --max_words or --max_sentences")
+    if args.documents and any(getattr(args, option) for option in _SAMPLING):
+        raise ValueError(f"--documents needs whole documents, so it takes no --{' or --'.join(_SAMPLING)}")
     for option in ("documents", "calibration", "sweep", "segment_with", "quantize"):
         if args.candidates and getattr(args, option):
             raise ValueError(
@@ -129,37 +142,10 @@ def _check_options(args: argparse.Namespace, models: Mapping[str, str]) -> None:
             )
 
 
-def _read_corpus(args: argparse.Namespace, models: Mapping[str, str]) -> tuple[Corpus, str]:
-    """The corpus, and the split to score."""
-    from lmgc_hf.checkpoints.layout import REPORT_FILE, read_json
-
-    corpus = read_corpus(
-        args.data_dir,
-        args.sentence_file,
-        args.ptb_dir,
-        skip_bad_files=args.skip_bad_files,
-        detokenize=args.detokenize,
-        needed=(),
-    )
-    # A model that was trained on this folder has seen all but the documents that its run held out.
-    reports = [read_json(Path(model, REPORT_FILE)) for model in models.values()]
-    is_seen = Path(args.data_dir).resolve().name in [report.get("corpus") for report in reports]
-    split = {None: "test" if corpus.has_own_splits or is_seen else "all", "dev": "validation"}.get(
-        args.split, args.split
-    )
-    if split == "all" and not corpus.has_own_splits:
-        say(f"scoring all {len(corpus.trees):,} document(s); if a model trained on them, add --split test")
-        for note in corpus.notes:
-            if note.startswith(("Skipped", "Ignored")):
-                say(note)
-    else:
-        print(describe_corpus(corpus), file=sys.stderr)
-    if not corpus.rows(split):
-        raise ValueError(f"{args.data_dir} has no {split} sentences; to score what it has, add --split all")
-    return corpus, split
-
-
-def _evaluate(args: argparse.Namespace, models: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _evaluate(
+    args: argparse.Namespace, models: Mapping[str, str], keep: Callable[..., None] | None
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    from lmgc_hf.cli.held_out import read_held_out
     from lmgc_hf.evaluation.breakdowns import label_frequencies
     from lmgc_hf.evaluation.own_candidates import CandidateFile
     from lmgc_hf.evaluation.results import gather_results
@@ -167,12 +153,12 @@ def _evaluate(args: argparse.Namespace, models: Mapping[str, str]) -> tuple[dict
     from lmgc_hf.evaluation.tasks import gold_labels, label_classes
     from lmgc_hf.pipelines.loading import load_pipeline
 
-    corpus, split = _read_corpus(args, models)
-    chosen = select_rows(corpus.rows(split), args.max_words, args.max_sentences)
+    data = read_held_out(args, models.values())
+    chosen = select_rows(short_rows(data.rows, args.max_words), args.max_tokens, args.max_sentences)
     if not chosen:
-        raise ValueError(f"no {split} sentence has at most {args.max_words} word(s)")
+        raise ValueError(f"no {data.split} sentence is short enough for --max_words or --max_tokens")
     rows = [TEXT_STYLES[args.text](row) for row in chosen]
-    training_rows = corpus.rows("train")
+    training_rows = data.corpus.rows("train")
     labels = gold_labels([*training_rows, *rows])
     candidates = args.candidates and CandidateFile(args.candidates, args.num_candidates)
 
@@ -197,13 +183,14 @@ def _evaluate(args: argparse.Namespace, models: Mapping[str, str]) -> tuple[dict
         bootstrap_samples=args.bootstrap_samples,
     )
     if candidates:
-        systems = rerank_with_systems(loaders, rows, labels, candidates, args.output)
+        systems = rerank_with_systems(loaders, rows, labels, candidates, keep)
     else:
         systems = run_systems(loaders, rows, labels, plan)
     results = {
-        "corpus": corpus.name,
-        "split": split,
-        **{option: getattr(args, option) for option in ("text", "max_words", "max_sentences")},
+        "corpus": data.corpus.name,
+        "split": data.split,
+        "notes": data.notes,
+        **{option: getattr(args, option) for option in ("text", *_SAMPLING)},
         "training_labels": label_frequencies(training_rows, label_classes(labels)),
         **gather_results(systems, plan),
     }
@@ -211,14 +198,15 @@ def _evaluate(args: argparse.Namespace, models: Mapping[str, str]) -> tuple[dict
 
 
 def _evaluate_documents(args: argparse.Namespace, models: Mapping[str, str]) -> None:
+    from lmgc_hf.cli.held_out import read_held_out
     from lmgc_hf.data.whole_documents import rebuild_documents
     from lmgc_hf.evaluation.document_trees import TreeScores
     from lmgc_hf.evaluation.reports.document_tables import document_tables
     from lmgc_hf.models.options import Options
     from lmgc_hf.pipelines.loading import load_pipeline
 
-    corpus, split = _read_corpus(args, models)
-    rows = [TEXT_STYLES[args.text](row) for row in corpus.rows(split)]
+    data = read_held_out(args, models.values())
+    corpus, split, rows = data.corpus, data.split, [TEXT_STYLES[args.text](row) for row in data.rows]
     documents = rebuild_documents(rows, corpus.trees)
     if not (golds := [document for document in documents if len(document.roots) == 1]):
         raise ValueError(
@@ -231,7 +219,13 @@ def _evaluate_documents(args: argparse.Namespace, models: Mapping[str, str]) -> 
     systems = {name: TreeScores(load(model).model, golds, options) for name, model in models.items()}
     genres = {row["document"]: row["genre"] for row in rows} if args.by_genre else None
     results: dict[str, Any] = {
-        **{"corpus": corpus.name, "split": split, "text": args.text, "scope": "document"},
+        **{
+            "corpus": corpus.name,
+            "split": split,
+            "text": args.text,
+            "scope": "document",
+            "notes": data.notes,
+        },
         **{
             "documents": len(golds),
             "skipped_forests": len(documents) - len(golds),

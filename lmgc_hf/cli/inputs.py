@@ -14,11 +14,11 @@ from typing import Any, cast
 from lmgc_hf.cli.messages import Failures, say
 from lmgc_hf.cli.sources import STDIN, Source
 from lmgc_hf.documents.formats.json_files import json_records, line_records
-from lmgc_hf.documents.formats.recognition import NOT_PROSE, named_format, opening_format
+from lmgc_hf.documents.formats.recognition import check_prose, named_format, opening_format
 from lmgc_hf.documents.formats.registry import READABLE, read_documents
 from lmgc_hf.documents.formats.text_column import TABLES, text_records
 from lmgc_hf.errors import FormatError
-from lmgc_hf.files import TextFile, checked_encoding
+from lmgc_hf.files import OnError, TextFile, checked_encoding
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
 
 TEXT = "text"
@@ -62,7 +62,7 @@ def add_input_arguments(parser: argparse.ArgumentParser, formats: Sequence[str])
         metavar="FORMAT",
         help=f"{', '.join(formats)} (default: by each file's suffix)",
     )
-    parser.add_argument("--encoding", type=_encoding, help="of the input, such as cp1251 (default: guessed)")
+    parser.add_argument("--encoding", type=_encoding, help="of the input, such as cp1251 (default: Unicode)")
 
 
 def _encoding(name: str) -> str:
@@ -75,9 +75,9 @@ def _encoding(name: str) -> str:
 def read_items(sources: Iterable[Source], args: argparse.Namespace, failures: Failures) -> Items:
     """The documents of each source in turn."""
     for source in sources:
-        items = _read_source(source, args, failures)
+        items, earlier_failures = _read_source(source, args, failures), failures.count
         match list(islice(items, 2)):
-            case [Item() as only]:
+            case [Item() as only] if failures.count == earlier_failures:
                 yield replace(only, number=None)
             case head:
                 yield from chain(head, items)
@@ -86,11 +86,16 @@ def read_items(sources: Iterable[Source], args: argparse.Namespace, failures: Fa
 def _read_source(source: Source, args: argparse.Namespace, failures: Failures) -> Iterator[Item | None]:
     """The file's documents, each numbered as one of several."""
     numbers = count(1)
+
+    def on_error(error: FormatError) -> None:
+        next(numbers)  # So that a bad record does not give the next one its name.
+        failures.add(error)
+
     try:
         with _open(source.path) as binary:
             file = TextFile(binary, str(source), args.encoding)
             format_name = args.input_format or _format_of(source, file, args.column)
-            for entry in _contents(file, source, format_name, args, failures):
+            for entry in _contents(file, source, format_name, args, on_error):
                 if entry is None:
                     yield None
                 else:
@@ -115,15 +120,15 @@ def _format_of(source: Source, file: TextFile, column: str | None) -> str:
         if not suffix or suffix not in TEXT_SUFFIXES:
             return opening
         say(f"warning: {source}: read as plain text, though it begins like {opening}; see --from")
-    elif kind := suffix if suffix in NOT_PROSE else opening:
-        advice = "save it as a .txt or .csv file, or pass --from text"
-        raise FormatError(file.source, None, f"this is {kind.upper()}, not plain text; {advice}")
+    else:
+        check_prose(file, "save it as a .txt or .csv file, or pass --from text")
     return TEXT if column is None else "csv"
 
 
 def _contents(
-    file: TextFile, source: Source, format_name: str, args: argparse.Namespace, failures: Failures
+    file: TextFile, source: Source, format_name: str, args: argparse.Namespace, on_error: OnError
 ) -> Iterator[tuple[int | None, Any] | None]:
+    name = "" if source.path == STDIN else source.name
     if format_name in (TEXT, "json", "jsonl") and not file.file.peek(1):
         say(f"warning: {source}: the file is empty")
     if format_name in TABLES:
@@ -131,24 +136,20 @@ def _contents(
             raise FormatError(
                 file.source, None, "a table holds no trees; parse it with `lmgc parse --column`"
             )
-        yield from text_records(file, args.column, args.id_column, failures.add)
+        yield from text_records(file, args.column, args.id_column, on_error)
     elif args.column is not None:
         raise FormatError(file.source, None, f"--column is for CSV and TSV, and this is {format_name}")
     elif format_name == TEXT:
-        name = "" if source.path == STDIN else source.path.stem
         yield None, PlainText(id=name, text=file.read(MAX_DOCUMENT_CHARACTERS))
     elif format_name == "jsonl":
-        for lines in file.line_blocks(failures.add):
-            yield from line_records(lines, file.source, failures.add)
+        for lines in file.line_blocks(on_error):
+            yield from line_records(lines, file.source, on_error)
             if _is_idle(file.file):
                 yield None
     elif format_name == "json":
         yield from json_records(file)
     else:
-        for document in read_documents(file, format_name):
-            if source.path == STDIN and document.id == file.source:
-                document.id = ""
-            yield None, document
+        yield from ((None, document) for document in read_documents(file, format_name, name))
 
 
 def _is_idle(file: BufferedReader) -> bool:

@@ -6,6 +6,7 @@ import re
 from lmgc_hf.cli.inputs import Item
 
 _MAX_LENGTH = 60
+_WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt)[0-9¹²³])(\.|$)")
 
 
 def item_name(item: Item, unique: bool = False) -> str:
@@ -17,6 +18,8 @@ def item_name(item: Item, unique: bool = False) -> str:
     if item.number is None:
         return item.file_name
     name = re.sub(r"[^\w.-]+", "_", item.id).lstrip(".") or str(item.number)
+    if _WINDOWS_DEVICE.match(name):
+        name = f"_{name}"
     if unique or len(name) > _MAX_LENGTH:
         digest = hashlib.sha256(item.id.encode("utf-8", "surrogatepass")).hexdigest()[:12]
         name = f"{name[: _MAX_LENGTH - len(digest) - 1]}-{digest}"

@@ -3,12 +3,23 @@
 import argparse
 from typing import Any
 
+MODEL_HELP = "default, fast, multilingual, a folder or a Hub id (without it: by each text's language)"
+
 
 def count(text: str) -> int:
     """An argument that is a whole number from 1."""
     if text.isdecimal() and int(text) > 0:
         return int(text)
     raise argparse.ArgumentTypeError(f"expected a whole number from 1, not {text!r}")
+
+
+def add_visibility_arguments(parser: Any, *private_flags: str) -> None:
+    """Set ``private`` to True or False. Without either flag it is None, and the training data decides."""
+    group = parser.add_mutually_exclusive_group()
+    settings = {"dest": "private", "default": None}
+    private_help = "make a new repo private (the default after training on RST-DT or your own files)"
+    group.add_argument(*private_flags, action="store_true", help=private_help, **settings)
+    group.add_argument("--public", action="store_false", help="make a new repo public", **settings)
 
 
 def add_runtime_arguments(group: Any) -> None:

@@ -1,7 +1,6 @@
 """Where results go: standard output, one file, or a folder with a file a document."""
 
 import argparse
-import io
 import os
 import shutil
 import sys
@@ -15,13 +14,14 @@ from tqdm import tqdm
 from lmgc_hf.cli.inputs import Item, Items
 from lmgc_hf.cli.messages import Failures, say
 from lmgc_hf.cli.names import Names, item_name
-from lmgc_hf.cli.protection import UserFiles
+from lmgc_hf.cli.protection import OutputFiles, add_overwrite_argument
 from lmgc_hf.cli.sources import Source
 from lmgc_hf.core.document import DocumentData
 from lmgc_hf.documents.formats.recognition import suffix_format
 from lmgc_hf.documents.formats.registry import WRITERS, check_tree_options, render
+from lmgc_hf.documents.formats.relation_table import format_table
 from lmgc_hf.documents.formats.text_column import TABLES
-from lmgc_hf.files import naming, open_atomically, write_atomically
+from lmgc_hf.files import has_content, naming
 from lmgc_hf.text.printable import printable
 
 Results = Iterable[tuple[Item, DocumentData]]
@@ -44,9 +44,7 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--depth", type=int, metavar="N", help="fold a tree below this many levels")
     existing = parser.add_mutually_exclusive_group()
     existing.add_argument("--skip-existing", action="store_true", help="leave out what --output already has")
-    existing.add_argument(
-        "--overwrite", action="store_true", help="let the output replace an input, or a file among the inputs"
-    )
+    add_overwrite_argument(existing)
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress bar")
 
 
@@ -57,7 +55,8 @@ class Destination:
         self.path = None if args.output in (None, "-") else Path(args.output)
         self.is_folder = self.path is not None and _means_folder(args.output, inputs)
         self.skip_existing: bool = args.skip_existing
-        self.overwrite: bool = args.overwrite
+        choices = "--skip-existing or --overwrite" if self.is_folder else "--overwrite"
+        self.files = OutputFiles(args.overwrite, f"choose another --output, or pass {choices}")
         self.quiet: bool = args.quiet
         self.failures = failures
         self.format: str = args.to or (suffix_format(self.path) if self.path else "tree")
@@ -70,9 +69,6 @@ class Destination:
         self.depth: int | None = args.depth
         if self.width is None and self.format == "tree" and not self.path:
             self.width = shutil.get_terminal_size((0, 0)).columns
-        self._user_files = UserFiles(inputs if self.path else [])
-        if self.path and not self.is_folder and not self.skip_existing:
-            self._check_replaceable(self.path)
 
     def is_result(self, file: Path, input_folder: Path) -> bool:
         """Whether an earlier run of this command would have put the file into the input folder."""
@@ -83,21 +79,30 @@ class Destination:
             return suffix_format(file) == self.format
         return output.is_relative_to(folder) and file.resolve().is_relative_to(output)
 
+    def _check(self, sources: Sequence[Source]) -> None:
+        """Refuse, before any work, a run that would replace files."""
+        if self.path and not self.skip_existing:
+            self.files.check(self._possible_targets(self.path, sources) if self.is_folder else [self.path])
+
+    def _possible_targets(self, folder: Path, sources: Sequence[Source]) -> Iterator[Path]:
+        for source in sources:
+            yield folder / f"{source.name}.{self.format}"
+            if source.may_hold_many:  # Its documents' names are known only once it is read.
+                yield from sorted((folder / source.name).glob(f"*.{self.format}"))
+
     def deliver(self, sources: Sequence[Source], items: Items, process: Callable[[Items], Results]) -> int:
         """Process the items that are still to do, write the results, and return the exit code."""
-        streams = any(
-            suffix_format(source.path) in ("json", "jsonl", "conllu", "tok", "", *TABLES)
-            for source in sources
-        )
-        total = None if streams or self.skip_existing else len(sources) or None
+        self._check(sources)
+        streams = any(source.may_hold_many for source in sources)
+        total = None if streams or self.skip_existing else len(sources)
         if self.path and self.is_folder:
             self.path.mkdir(parents=True, exist_ok=True)
             for item, text in self._rendered(process(self._unfinished(items)), total):
                 try:
-                    write_atomically(self._target(item), text)
+                    self.files.write(self._target(item), [text])
                 except OSError as error:
                     self.failures.add(error, item.place)
-        elif self.path and self.skip_existing and self.path.exists():
+        elif self.path and self.skip_existing and has_content(self.path):
             say(f"skipped {self.path}, which exists")
         else:
             if len(sources) > 1 and not WRITERS[self.format].holds_many:
@@ -120,30 +125,31 @@ class Destination:
             try:
                 if not is_new:
                     raise ValueError(f"an earlier document is also written to {target}; rename one")
-                if self.skip_existing and os.path.exists(target):
+                if self.skip_existing and has_content(target):
                     skipped += 1
                     continue
-                self._check_replaceable(target)
-            except ValueError as error:
+                self.files.check([target])
+            except (ValueError, OSError) as error:
                 self.failures.add(error, item.place)
             else:
                 yield item
         if skipped:
             say(f"skipped {skipped} already in {self.path}")
 
-    def _check_replaceable(self, target: Path) -> None:
-        if not self.overwrite and (what := self._user_files.describe(target, is_named=not self.is_folder)):
-            choices = "--skip-existing or --overwrite" if self.is_folder else "--overwrite"
-            raise ValueError(f"the output would replace {what}; choose another --output, or pass {choices}")
-
     def _rendered(self, results: Results, total: int | None) -> Iterator[tuple[Item, str]]:
         # Results that scroll past are their own progress report.
         hidden = self.quiet or not sys.stderr.isatty() or (self.path is None and sys.stdout.isatty())
         for item, document in tqdm(results, total=total, unit=" documents", disable=hidden, leave=False):
             try:
-                yield item, render(document, self.format, self.width, self.depth)
+                yield item, self._render(item, document)
             except ValueError as error:
                 self.failures.add(error, item.place)
+
+    def _render(self, item: Item, document: DocumentData) -> str:
+        if self.format not in TABLES:
+            return render(document, self.format, self.width, self.depth)
+        # Ids may repeat or be missing, so a row also says where its document came from.
+        return format_table(document, self.format, source=item.place)
 
     def _joined(self, rendered: Iterable[tuple[Item, str]], many_sources: bool) -> Iterator[str]:
         if not WRITERS[self.format].holds_many:
@@ -161,18 +167,18 @@ class Destination:
 
     def _write_together(self, texts: Iterator[str]) -> None:
         if self.path is None:
-            if isinstance(sys.stdout, io.TextIOWrapper):
-                sys.stdout.reconfigure(encoding="utf-8")
             for text in texts:
                 with naming("<stdout>"):
                     print(text, end="", flush=True)
             return
         first = next(texts, "")
         if first or not self.failures.count:  # A run with no result leaves an earlier file alone.
-            with open_atomically(self.path) as file:
-                file.writelines(chain([first], texts))
-                if self.failures.count and self._user_files.describe(self.path):
-                    raise ValueError(f"{self.path} was left as it is, since some of the input failed")
+            self.files.write(self.path, self._unless_incomplete(self.path, chain([first], texts)))
+
+    def _unless_incomplete(self, path: Path, texts: Iterator[str]) -> Iterator[str]:
+        yield from texts
+        if self.failures.count and has_content(path):
+            raise ValueError(f"{path} was left as it is, since some of the input failed")
 
     def _too_many(self) -> ValueError:
         return ValueError(f"the {self.format} format holds one document; give a folder: --output FOLDER/")

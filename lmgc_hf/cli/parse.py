@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
-from lmgc_hf.bundled import DEFAULT_MODEL
 from lmgc_hf.cli.inputs import TEXT, TEXT_SUFFIXES, Item, Items, add_input_arguments, read_items
 from lmgc_hf.cli.messages import Failures
-from lmgc_hf.cli.options import add_runtime_arguments, count
+from lmgc_hf.cli.options import MODEL_HELP, add_runtime_arguments, count
 from lmgc_hf.cli.outputs import Destination, Results, add_output_arguments
 from lmgc_hf.cli.parsing import BatchParser
 from lmgc_hf.cli.requests import Request, make_request
-from lmgc_hf.cli.sources import find_sources
+from lmgc_hf.cli.sources import Source, expand_wildcards, find_sources
 from lmgc_hf.documents.formats.registry import READABLE, WRITERS
 from lmgc_hf.documents.formats.text_column import TABLES
 from lmgc_hf.text.blocks import LAYOUTS
@@ -50,9 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--language", type=_language, metavar="CODE", help="a hint such as ru or de; never required"
     )
     model = parser.add_argument_group("model")
-    model.add_argument(
-        "--model", default=DEFAULT_MODEL, help="default, fast, multilingual, a folder or a Hub id"
-    )
+    model.add_argument("--model", help=MODEL_HELP)
     model.add_argument(
         "--scope", choices=["sentence", "document"], help="what one tree covers (default: sentence)"
     )
@@ -78,6 +76,7 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("give either --text or files, not both")
     if args.text is None and not args.inputs and sys.stdin.isatty():
         raise ValueError('nothing to parse; try: lmgc parse --text "We left because it rained."')
+    args.inputs = expand_wildcards(args.inputs)
     destination = Destination(args, args.inputs or ([] if args.text is not None else ["-"]), Failures())
     _check_together(args, destination.format)
     parser = BatchParser(args.model, args.device, _pipeline_options(args, destination.format))
@@ -155,7 +154,7 @@ def _parse_all(
                 yield None
                 continue
             try:
-                yield item, make_request(item.content, args.resegment, resegment_tokens)
+                yield item, make_request(item, args.resegment, resegment_tokens)
             except ValueError as error:
                 failures.add(error, item.place)
 
@@ -171,11 +170,14 @@ def _parse_all(
                 yield item, document
 
     if args.text is not None:
-        return destination.deliver([], [Item(args.text, "--text", "text")], process)
+        return destination.deliver(
+            [Source(Path(), "text", TEXT)], [Item(args.text, "--text", "text")], process
+        )
     usual = (*TEXT_SUFFIXES, *READABLE) if args.column is None else TABLES
     suffixes = {None: usual, TEXT: TEXT_SUFFIXES}.get(args.input_format)
+    format_name = args.input_format or (args.column and "csv")
     sources = find_sources(
-        args.inputs or ["-"], suffixes or [args.input_format], destination.is_result, failures
+        args.inputs or ["-"], suffixes or [args.input_format], destination.is_result, failures, format_name
     )
     return destination.deliver(sources, read_items(sources, args, failures), process)
 

@@ -4,12 +4,16 @@ from typing import Any
 
 from lmgc_hf.core.document import Inventory
 from lmgc_hf.documents.formats.inventories import coarse_inventory
+from lmgc_hf.errors import CheckpointError
+
+# The last is for a text whose language needs a model that is out of reach.
+_REFUSALS = ValueError, TypeError, CheckpointError
 
 
 class BatchParser:
     """``inventory`` has the model's relations once it is loaded."""
 
-    def __init__(self, model: str, device: str | None, options: dict[str, Any]) -> None:
+    def __init__(self, model: str | None, device: str | None, options: dict[str, Any]) -> None:
         self.model, self.device, self.options = model, device, options
         self.inventory: Inventory = ()
         self._pipeline: Any = None
@@ -20,13 +24,13 @@ class BatchParser:
             self._load()
         try:
             return self._pipeline(inputs)
-        except (ValueError, TypeError):
+        except _REFUSALS:
             return [self._parse_one(each) for each in inputs]
 
     def _parse_one(self, pipeline_input: Any) -> Any:
         try:
             return self._pipeline(pipeline_input)
-        except (ValueError, TypeError) as error:
+        except _REFUSALS as error:
             return ValueError(str(error))
 
     def _load(self) -> None:
@@ -38,6 +42,7 @@ class BatchParser:
             if self.device is None:
                 raise
             raise ValueError(f"cannot load the model on the device {self.device!r}: {error}") from error
+        self._pipeline([])  # Options that the model cannot follow fail here, and not for each input.
         pairs = [
             pair for part in self._pipeline.model.parts().values() for pair in getattr(part, "relations", ())
         ]

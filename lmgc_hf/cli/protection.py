@@ -1,49 +1,33 @@
-"""Which existing files a command must not replace: the user's own."""
+"""The rule under which commands write: a file that has content is replaced only with ``--overwrite``."""
 
-import os
-import sys
 from collections.abc import Iterable
-from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from lmgc_hf.files import visible_files
-
-
-class UserFiles:
-    """The inputs and all else in their folders. Files are known by identity, so links do not hide them."""
-
-    def __init__(self, inputs: Iterable[str]) -> None:
-        self._named: set[tuple[int, int]] = set()
-        self._in_folders: set[tuple[int, int]] = set()
-        self._folders: list[Path] = []
-        self._neighbourhoods: set[Path] = set()
-        for name in inputs:
-            with suppress(OSError):  # Reading it will say what is wrong.
-                if name == "-":
-                    self._named.add(_identity(sys.stdin.fileno()))
-                elif os.path.isdir(name):
-                    self._folders.append(Path(name).resolve())
-                    self._in_folders.update(_identity(file) for file in visible_files(name) if file.exists())
-                else:
-                    self._named.add(_identity(name))
-                    self._neighbourhoods.add(Path(name).parent.resolve())
-
-    def describe(self, target: Path, is_named: bool = True) -> str | None:
-        """What the target is to the user, or None if it may be written.
-
-        A file that the user has not named for output is also theirs if it lies beside an input.
-        """
-        if not os.path.isfile(target):
-            return None
-        if _identity(target) in self._named:
-            return f"the input {target}"
-        if _identity(target) in self._in_folders or any(map(target.resolve().is_relative_to, self._folders)):
-            return f"{target}, which is in an input folder"
-        if not is_named and target.parent.resolve() in self._neighbourhoods:
-            return f"{target}, which lies beside an input"
-        return None
+from lmgc_hf.files import has_content, open_atomically
 
 
-def _identity(file: str | Path | int) -> tuple[int, int]:
-    status = os.stat(file)
-    return status.st_dev, status.st_ino
+def add_overwrite_argument(group: Any, what: str = "files that exist") -> None:
+    """Add ``--overwrite``."""
+    group.add_argument("--overwrite", action="store_true", help=f"replace {what}")
+
+
+@dataclass(frozen=True)
+class OutputFiles:
+    """A command checks its targets before it works, and then writes through this."""
+
+    overwrite: bool
+    way_out: str = "choose another --output, or pass --overwrite"
+
+    def check(self, targets: Iterable[Path]) -> None:
+        """Raise a FileExistsError if one of them may not be written."""
+        if not self.overwrite and (existing := [target for target in targets if has_content(target)]):
+            others = f" and {len(existing) - 1:,} other file(s)" if existing[1:] else ""
+            raise FileExistsError(f"this would replace {existing[0]}{others}; {self.way_out}")
+
+    def write(self, target: Path, pieces: Iterable[str | bytes]) -> None:
+        """The whole file, or nothing if ``pieces`` ends in an error."""
+        with open_atomically(target) as file:
+            file.writelines(piece.encode() if isinstance(piece, str) else piece for piece in pieces)
+            self.check([target])  # It may have appeared during a long run.

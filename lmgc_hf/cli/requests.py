@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any
 
+from lmgc_hf.cli.inputs import Item
 from lmgc_hf.core.document import DocumentData, edus_at
 from lmgc_hf.core.records import from_record
 from lmgc_hf.documents.formats.disrpt import word_ranges
@@ -19,21 +20,23 @@ _FORMS = {"text": 0, "sentences": 1, "words": 2, "edus": 2}
 
 @dataclass(frozen=True)
 class Request:
-    """``original`` is the annotated document whose text and offsets the result is to keep."""
+    """``original`` has what the input held besides, such as its id and the user's own keys."""
 
     pipeline_input: dict[str, Any] | DocumentData
-    original: DocumentData | None = None
+    original: DocumentData
+    keeps_offsets: bool = False
 
     @property
     def size(self) -> int:
         """Roughly, the number of characters."""
-        return len(self.original.text if self.original else str(self.pipeline_input))
+        return len(self.original.text or str(self.pipeline_input))
 
     def document(self, result: dict[str, Any]) -> DocumentData:
         """The result, with whatever else the original's file held."""
         parsed, original = from_record(result), self.original
-        if original is None:
-            return parsed
+        if not self.keeps_offsets:
+            own = {name: getattr(original, name) for name in ("id", "own_keys", "_entry_keys")}
+            return replace(parsed, **own)
         sentences, edus = parsed.sentences, parsed.edus
         if isinstance(self.pipeline_input, dict):
             # The pipeline joined the words by spaces, so its offsets are carried over word by word.
@@ -55,25 +58,31 @@ class Request:
         )
 
 
-def make_request(content: Any, resegment: bool, resegment_tokens: bool) -> Request:
+def make_request(item: Item, resegment: bool, resegment_tokens: bool) -> Request:
     """An annotated document keeps its EDUs, unless it is to be segmented again or marks none."""
+    content, name = item.content, item.id or item.place  # The name is for the pipeline's warnings.
     if isinstance(content, str):
         content = {"text": content}
     if isinstance(content, dict) and not _is_result(content):
-        return Request(_pipeline_input(content))
+        form, identifier = _form_of(content), content.get("id")
+        own_keys = {key: value for key, value in content.items() if key not in ("id", form)}
+        # A table's unused forms of input are null, and no data of the user's.
+        own_keys = {key: value for key, value in own_keys.items() if value is not None or key not in _FORMS}
+        original = DocumentData(id="" if identifier is None else identifier, own_keys=own_keys)
+        return Request({"id": name, form: content[form]}, original)
     if not isinstance(content, dict | DocumentData):
         raise ValueError(f'expected a string or an object such as {{"text": "..."}}, not {content!r:.40}')
     document = content if isinstance(content, DocumentData) else result_document(content)
     rows = document._token_rows
     if not resegment and not (rows and (resegment_tokens or not rows.marks_edus)):
-        return Request(document, document)
+        return Request(replace(document, id=name), document, keeps_offsets=True)
     if document.words is not None:
-        return Request({"id": document.id, "words": _words_by_sentence(document)}, document)
-    return Request({"id": document.id, "text": document.text})
+        return Request({"id": name, "words": _words_by_sentence(document)}, document, keeps_offsets=True)
+    return Request({"id": name, "text": document.text}, document)
 
 
-def _pipeline_input(record: dict[str, Any]) -> dict[str, Any]:
-    """The record's id and its first input. A key that only has a form's name, as a count may, is none."""
+def _form_of(record: dict[str, Any]) -> str:
+    """The key of the record's first input. A key that only has a form's name, as a count may, is none."""
     present = [form for form in _FORMS if record.get(form) is not None]
     if not present:
         found = ", ".join(map(repr, list(record)[:8])) or "none"
@@ -84,7 +93,7 @@ def _pipeline_input(record: dict[str, Any]) -> dict[str, Any]:
     if others:
         warnings.warn(f'of records with both "{form}" and "{others[0]}", only "{form}" is read', stacklevel=1)
     check_document_size(sizes.get(form, 0))
-    return {key: record[key] for key in ("id", form) if record.get(key) is not None}
+    return form
 
 
 def _size(value: Any, depth: int) -> int | None:

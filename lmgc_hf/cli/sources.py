@@ -1,6 +1,8 @@
 """From the paths on a command line to the files that are to be read."""
 
-from collections import Counter
+import glob
+import os
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,14 +13,25 @@ from lmgc_hf.errors import FormatError
 from lmgc_hf.files import visible_files
 
 STDIN = Path("-")
+_HOLD_ONE = ("text", "txt", "md", "rs3", "rs4", "dis", "rsd", "edus")
 
 
 @dataclass(frozen=True)
 class Source:
-    """An input file. ``name`` is its path in an output folder, without the new suffix."""
+    """An input file.
+
+    Attributes:
+        name: Its path in an output folder, without the new suffix, and the id of a document that has none.
+        format: What it is to be read as, if the options say.
+    """
 
     path: Path
     name: str
+    format: str | None = None
+
+    @property
+    def may_hold_many(self) -> bool:
+        return (self.format or suffix_format(self.path)) not in _HOLD_ONE
 
     def __str__(self) -> str:
         return "<stdin>" if self.path == STDIN else str(self.path)
@@ -29,6 +42,7 @@ def find_sources(
     suffixes: Collection[str],
     is_result: Callable[[Path, Path], bool],
     failures: Failures,
+    format_name: str | None,
 ) -> list[Source]:
     """Named files whatever their suffix, and from folders those with one of ``suffixes``.
 
@@ -42,12 +56,30 @@ def find_sources(
             failures.add(error)
             continue
         for source in found:
-            sources.setdefault(source.path.absolute(), source)
-    # a.txt and a.md would both become a.json, so they keep their suffixes.
-    uses = Counter(source.name for source in sources.values())
+            sources.setdefault(source.path.absolute(), replace(source, format=format_name))
+    return _named_apart(list(sources.values()))
+
+
+def expand_wildcards(paths: Iterable[str]) -> list[str]:
+    """The shells of Windows leave ``*.txt`` to the program."""
+    return [
+        match for path in paths for match in (not os.path.exists(path) and sorted(glob.glob(path))) or [path]
+    ]
+
+
+def _named_apart(sources: list[Source]) -> list[Source]:
+    """Namesakes get the folders that tell them apart, and failing that their suffixes, as a.txt and a.md."""
+    folders = defaultdict(set)
+    for source in sources:
+        folders[source.name].add(os.path.dirname(os.path.abspath(source.path)))
+    for index, source in enumerate(sources):
+        if len(folders[source.name]) > 1:
+            below = Path(os.path.relpath(source.path, os.path.commonpath(list(folders[source.name]))))
+            sources[index] = replace(source, name=below.with_suffix("").as_posix())
+    uses = Counter(source.name for source in sources)
     return [
         source if uses[source.name] == 1 else replace(source, name=source.name + source.path.suffix)
-        for source in sources.values()
+        for source in sources
     ]
 
 
@@ -65,4 +97,4 @@ def _in_folder(
         raise FormatError(folder, None, f"has no file that ends in {endings}")
     if others := [file for file in files if suffix_format(file) not in suffixes]:
         say(f"{folder}: passed over {len(others)} of {len(files)} files by suffix, such as {others[0].name}")
-    return [Source(file, str(file.relative_to(folder).with_suffix(""))) for file in wanted]
+    return [Source(file, file.relative_to(folder).with_suffix("").as_posix()) for file in wanted]

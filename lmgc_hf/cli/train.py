@@ -5,10 +5,15 @@ from __future__ import annotations
 import argparse
 import json
 import logging
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from lmgc_hf.cli.options import add_visibility_arguments
+from lmgc_hf.cli.protection import add_overwrite_argument
 
 if TYPE_CHECKING:
     from lmgc_hf.hub.upload import Repo
@@ -40,20 +45,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="override settings of the recipe, such as base.epochs=2 tree_reranker=null",
     )
+    add_overwrite_argument(parser, "the model that an earlier run left in --output_dir")
     # The names are those of TrainingArguments, and then those of `lmgc publish`.
     hub = parser.add_argument_group("publishing")
     push_help = "upload the finished model (default: to the output folder's name in your account)"
     hub.add_argument("--push_to_hub", nargs="?", const="", metavar="REPO_ID", help=push_help)
     hub.add_argument("--hub_model_id", metavar="REPO_ID", help="another way to name the repo")
-    hub.add_argument(
-        "--hub_private_repo", "--private", action="store_true", default=None, help="make a new repo private"
-    )
+    add_visibility_arguments(hub, "--hub_private_repo", "--private")
     hub.add_argument("--hub_revision", "--revision", metavar="BRANCH", help="default: main")
     hub.add_argument("--hub_token", "--token", metavar="TOKEN", help="default: that of `hf auth login`")
 
 
 def run(args: argparse.Namespace) -> int:
     """Returns the exit code."""
+    # Threads that spin while they wait stall each other on busy cores. Torch reads this once.
+    if "torch" not in sys.modules:
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from lmgc_hf.training.recipe import load_recipe
 
     overrides = {"fine_tuning.model": json.dumps(args.model)} if args.model else {}
@@ -67,9 +74,11 @@ def run(args: argparse.Namespace) -> int:
     from lmgc_hf.training.run import Run
 
     with _progress_on_stderr():
-        training = (FineTuningRun if recipe.fine_tuning else Run)(recipe, args.data_dir, args.output_dir)
+        training = (FineTuningRun if recipe.fine_tuning else Run)(
+            recipe, args.data_dir, args.output_dir, args.overwrite
+        )
         pushes = args.push_to_hub is not None and training.environment.state.is_main_process
-        repo = _writable_repo(args) if pushes else None
+        repo = _writable_repo(args, training.lineage()) if pushes else None
         training.train()
     if repo:
         _publish(args.output_dir, repo)
@@ -90,19 +99,22 @@ def _progress_on_stderr() -> Iterator[None]:
 
 
 def _check_hub_options(args: argparse.Namespace) -> None:
-    for name in ("hub_model_id", "hub_private_repo", "hub_revision", "hub_token"):
-        if getattr(args, name) and args.push_to_hub is None:
-            raise ValueError(f"--{name} has no effect without --push_to_hub")
+    for name in ("hub_model_id", "private", "hub_revision", "hub_token"):
+        if getattr(args, name) is not None and args.push_to_hub is None:
+            raise ValueError(
+                f"--{'public' if getattr(args, name) is False else name} has no effect without --push_to_hub"
+            )
     if args.push_to_hub and args.hub_model_id:
         raise ValueError("name the repo after --push_to_hub or after --hub_model_id, not both")
 
 
-def _writable_repo(args: argparse.Namespace) -> Repo:
+def _writable_repo(args: argparse.Namespace, records: list[dict[str, Any]]) -> Repo:
     from lmgc_hf.hub.upload import Repo
+    from lmgc_hf.hub.visibility import is_private_by_default
 
     repo_id = args.push_to_hub or args.hub_model_id or args.output_dir.resolve().name
-    repo = Repo(repo_id, private=args.hub_private_repo, revision=args.hub_revision, token=args.hub_token)
-    repo.check_access()
+    repo = Repo(repo_id, private=args.private, revision=args.hub_revision, token=args.hub_token)
+    repo.check_access(is_private_by_default(records))
     return repo
 
 

@@ -1,12 +1,12 @@
 """How far two annotations agree: F1, chance-corrected agreement, and the relations that they confuse."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from lmgc_hf.comparison.common_ground import Labels, shared_nodes
 from lmgc_hf.comparison.pairs import Annotations, Pair, pair_up
-from lmgc_hf.core.labels import coarse_labels
-from lmgc_hf.core.scoring import Counts, attachments, original_parseval_counts, segmentation_counts
+from lmgc_hf.core.scoring import Counts, Nodes, node_counts, segmentation_counts
 
 METRICS = ("segmentation", "span", "nuclearity", "relation", "full")
 
@@ -18,7 +18,8 @@ def compare(
 
     Each side is a file, a folder, a ``Document``, a result of the pipeline, or a list of the last two. The
     result is ready for JSON. Its ``segmentation``, ``span``, ``nuclearity``, ``relation`` and ``full`` are
-    F1 in percent, the last four by original Parseval. A ValueError shows where two texts part.
+    F1 in percent, the last four by original Parseval. Each is None where the sides have nothing to compare,
+    and ``notes`` says what was left out. A ValueError shows where two texts part.
 
     Args:
         labels: ``coarse`` compares the classes of GUM's relations.
@@ -29,43 +30,35 @@ def compare(
     66.7
     """
     pairs, unpaired = pair_up(a, b, encoding)
-    return agreement(pairs, label_classes(pairs, labels), unpaired)
+    return agreement(pairs, Labels.of(pairs, labels), unpaired)
 
 
-def label_classes(pairs: Sequence[Pair], labels: str) -> dict[str, str]:
-    """What each label is compared as. Case never counts, since tools change it."""
-    if labels not in ("fine", "coarse"):
-        raise ValueError(f"labels must be 'fine' or 'coarse', not {labels!r}")
-    used = {node.label for pair in pairs for each in pair for node in each.analysis.tree or ()}
-    # One by one, since one side may have classes already, or a few relations of its own.
-    return {
-        label: coarse_labels([label.lower()])[label.lower()] if labels == "coarse" else label.lower()
-        for label in used
-    }
-
-
-def agreement(
-    pairs: Sequence[Pair], classes: Mapping[str, str], unpaired: Sequence[str] = ()
-) -> dict[str, Any]:
+def agreement(pairs: Sequence[Pair], labels: Labels, unpaired: Sequence[str] = ()) -> dict[str, Any]:
     """The result of ``compare``."""
     totals: dict[str, Counts] = defaultdict(Counts)
     nuclearities, relations, documents = Counter[tuple[str, str]](), Counter[tuple[str, str]](), []
+    sizes = [sum(len(pair[side].analysis.tree or ()) for pair in pairs) for side in (0, 1)]
     for first, second in pairs:
-        one, other = first.analysis, second.analysis
-        counts = {"segmentation": segmentation_counts(one, other)} | original_parseval_counts(
-            one, other, classes
+        ours, theirs = (shared_nodes(*sides, labels.classes) for sides in ((first, second), (second, first)))
+        counts = _node_counts(ours, theirs, labels) if all(sizes) else dict.fromkeys(METRICS, Counts())
+        counts["segmentation"] = segmentation_counts(first.analysis, second.analysis)
+        documents.append(
+            {"a": first.place, "b": second.place, **{name: _f1(counts[name]) for name in METRICS}}
         )
-        documents.append({"a": first.place, "b": second.place, **{name: counts[name].f1 for name in METRICS}})
         for name in METRICS:
             totals[name] += counts[name]
-        theirs = attachments(other, classes)
-        for extent, (nuclearity, label) in attachments(one, classes).items():
-            if extent in theirs:
-                nuclearities[nuclearity, theirs[extent][0]] += 1
-                relations[label, theirs[extent][1]] += 1
+        for extent in filter(theirs.__contains__, ours):
+            nuclearities[ours[extent][0], theirs[extent][0]] += 1
+            relations[ours[extent][1], theirs[extent][1]] += 1
+    choices = Counter({pair: count for pair, count in relations.items() if labels.one_sided.isdisjoint(pair)})
     return {
-        **{name: totals[name].f1 for name in METRICS},
-        "kappa": {"nuclearity": cohens_kappa(nuclearities), "relation": cohens_kappa(relations)},
+        **{name: _f1(totals[name]) for name in METRICS},
+        "labels": labels.level,
+        "notes": list(_notes(totals, sizes, labels, unpaired)),
+        "kappa": {
+            "nuclearity": cohens_kappa(nuclearities),
+            "relation": labels.level and cohens_kappa(choices),
+        },
         "counts": {
             name: {"a": totals[name].gold, "b": totals[name].predicted, "both": totals[name].matched}
             for name in METRICS
@@ -76,6 +69,49 @@ def agreement(
         "documents": documents,
         "unpaired": list(unpaired),
     }
+
+
+def _node_counts(ours: Nodes, theirs: Nodes, labels: Labels) -> dict[str, Counts]:
+    counts = node_counts(ours, theirs)
+    one_sided = {
+        extent for nodes in (ours, theirs) for extent in nodes if nodes[extent][1] in labels.one_sided
+    }
+    ours, theirs = (
+        {extent: node for extent, node in nodes.items() if labels.level and extent not in one_sided}
+        for nodes in (ours, theirs)
+    )
+    return counts | {
+        "relation": node_counts(ours, theirs)["relation"],
+        "full": Counts.of(ours.items(), theirs.items()),
+    }
+
+
+def _f1(counts: Counts) -> float | None:
+    return counts.f1 if counts.gold or counts.predicted else None
+
+
+def _notes(
+    totals: Mapping[str, Counts], sizes: Sequence[int], labels: Labels, unpaired: Sequence[str]
+) -> Iterator[str]:
+    if unpaired:
+        yield f"Left out {len(unpaired):,} document(s) without a partner, such as {unpaired[0]}."
+    if not all(sizes):
+        bare = " and ".join(side for side, size in zip("AB", sizes, strict=True) if not size)
+        yield f"There are no trees in {bare}, so only EDUs are compared."
+        return
+    for side, other, size, compared in zip(
+        "AB", "BA", sizes, (totals["span"].gold, totals["span"].predicted), strict=True
+    ):
+        if compared < size:
+            yield f"Left out {size - compared:,} span(s) of {side} that join separate trees of {other}."
+    if labels.level is None:
+        yield "The sides have different sets of labels, so relations are not scored."
+        return
+    if labels.level == "coarse":
+        yield "Relations are compared by their classes."
+    if labels.one_sided:
+        names = ", ".join(sorted(labels.one_sided))
+        yield f"Relation and Full leave out the spans with a label that only one side could choose: {names}."
 
 
 def cohens_kappa(table: Counter[tuple[str, str]]) -> float | None:

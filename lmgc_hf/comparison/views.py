@@ -5,9 +5,9 @@ from html import escape
 from typing import Any
 
 from lmgc_hf.comparison.agreement import METRICS
+from lmgc_hf.comparison.common_ground import Labels, shared_nodes
 from lmgc_hf.comparison.pairs import Annotation, Pair
 from lmgc_hf.core.records import from_record, to_record
-from lmgc_hf.core.scoring import attachments
 from lmgc_hf.documents.pictures.diagram import Mark
 from lmgc_hf.documents.pictures.outline import trees_html
 from lmgc_hf.documents.pictures.pages import html_page
@@ -20,11 +20,12 @@ _COLUMN_WIDTH = 680
 
 
 def comparison_text(result: Mapping[str, Any]) -> str:
-    """The scores, and the most confused relations."""
-    return "\n\n".join(table.to_text() for table in _tables(result)) + "\n"
+    """The scores, what they leave out, and the most confused relations."""
+    scores, *others = (table.to_text() for table in _tables(result))
+    return "\n\n".join(["\n".join([scores, *map(printable, result["notes"])]), *others]) + "\n"
 
 
-def comparison_page(result: Mapping[str, Any], pairs: Sequence[Pair], classes: Mapping[str, str]) -> str:
+def comparison_page(result: Mapping[str, Any], pairs: Sequence[Pair], labels: Labels) -> str:
     """The tables, and then each pair's binary trees side by side, with their differences marked."""
     blocks = [
         f'<pre style="margin:14px;overflow-x:auto">{escape(comparison_text(result))}</pre>',
@@ -34,7 +35,7 @@ def comparison_page(result: Mapping[str, Any], pairs: Sequence[Pair], classes: M
         "Point at a mark for the details.</p>",
     ]
     for first, second in pairs:
-        sides = _side("A", first, second, classes) + _side("B", second, first, classes)
+        sides = _side("A", first, second, labels) + _side("B", second, first, labels)
         blocks.append(f'<div style="display:flex;flex-wrap:wrap;border-top:1px solid #d1d9e0">{sides}</div>')
     return html_page("Two annotations compared", "\n".join(blocks))
 
@@ -45,8 +46,9 @@ def _tables(result: Mapping[str, Any]) -> Iterator[Table]:
     scores = Table(title, ["", "F1", "Kappa", "In A", "In B", "In both"], note=note)
     for name in METRICS:
         counts, kappa = result["counts"][name], result["kappa"].get(name)
-        f1 = f"{result[name]:.2f}" if any(counts.values()) else "-"
-        figures = [f1, "-" if kappa is None else f"{kappa:.2f}", *(f"{count:,}" for count in counts.values())]
+        f1 = f"{result[name]:.2f}" if result[name] is not None else "-"
+        sizes = (f"{count:,}" if result[name] is not None else "-" for count in counts.values())
+        figures = [f1, "-" if kappa is None else f"{kappa:.2f}", *sizes]
         scores.rows.append([name.capitalize(), *figures])
     yield scores
     if rows := [
@@ -55,18 +57,25 @@ def _tables(result: Mapping[str, Any]) -> Iterator[Table]:
         yield Table("Most confused relations", ["In A", "In B", "Spans"], rows, name_columns=2)
 
 
-def _side(letter: str, own: Annotation, other: Annotation, classes: Mapping[str, str]) -> str:
+def _side(letter: str, own: Annotation, other: Annotation, labels: Labels) -> str:
     document, words = from_record(to_record(own.document)), own.analysis.words
-    ours, theirs = attachments(own.analysis, classes), attachments(other.analysis, classes)
+    ours, theirs = shared_nodes(own, other, labels.classes), shared_nodes(other, own, labels.classes)
     their_edus, marks = set(other.analysis.words), {}
     for node in document.nodes():
         extent = words[node.start][0], words[node.end - 1][1]
+        if node.children and extent not in ours:
+            continue
         if extent not in (theirs if node.children else their_edus):
             marks[node] = Mark(_ONLY_HERE, f"Only {letter} has this {'span' if node.children else 'EDU'}.")
-        elif node.children and ours[extent] != theirs[extent]:
+        elif node.children and _differ(ours[extent], theirs[extent], labels):
             marks[node] = Mark(
                 _OTHER_RELATION, "Here {} {}; on the other side {} {}.".format(*ours[extent], *theirs[extent])
             )
     heading = f'<h2 style="margin:14px;font-size:14px">{letter}: {escape(printable(own.place))}</h2>'
     trees = trees_html(document, marks=marks, width=_COLUMN_WIDTH)
     return f'<div style="flex:1 1 420px;min-width:0;overflow-wrap:anywhere">{heading}{trees}</div>'
+
+
+def _differ(ours: tuple[str, str], theirs: tuple[str, str], labels: Labels) -> bool:
+    is_scored = labels.level and labels.one_sided.isdisjoint((ours[1], theirs[1]))
+    return ours != theirs if is_scored else ours[0] != theirs[0]

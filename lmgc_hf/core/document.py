@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 from typing import Any, Self
 
 from lmgc_hf.core.analyses import Span
@@ -68,8 +69,11 @@ class DocumentData:
     roots: list[Node] = field(default_factory=list)
     words: list[Span] | None = None
     inventory: Inventory = ()
+    own_keys: dict[str, Any] = field(default_factory=dict)
     # Set by the pipeline. Results and files do not store them, and they are then found again from the text.
     blocks: list[Block] = field(default_factory=list)
+    # The caller's own keys on sentences, EDUs, words and relations, by what identifies each.
+    _entry_keys: dict[tuple[Any, ...], dict[str, Any]] = field(default_factory=dict)
     # By sentence index, as the pipeline gives them with top_k above 1.
     _alternatives: dict[int, Any] = field(default_factory=dict)
     # Whether the sentences were found in a way that leaves headings joined to the text after them.
@@ -124,10 +128,11 @@ def edus_at(text: str, spans: Iterable[Span], sentences: Sequence[Span]) -> list
     ]
 
 
-def from_edu_texts(texts: Iterable[str], roots: list[Node]) -> DocumentData:
-    """The document of a file that has EDUs but no running text."""
-    edus, offset = [], 0
-    for text in map(one_line, texts):
-        edus.append(EDU(text, offset, offset + len(text)))
-        offset += len(text) + 1
-    return DocumentData(text=" ".join(edu.text for edu in edus), edus=edus, roots=roots)
+def from_edu_texts(texts: Iterable[str], roots: list[Node], gaps: Iterable[str] = ()) -> DocumentData:
+    """The document of a file that has EDUs but no running text. By default, ``gaps`` are single spaces."""
+    pieces, edus, offset = [], [], 0
+    for text, gap in zip(map(one_line, texts), chain([""], gaps, repeat(" ")), strict=False):
+        pieces += [gap, text]
+        start, offset = offset + len(gap), offset + len(gap) + len(text)
+        edus.append(EDU(text, start, offset))
+    return DocumentData(text="".join(pieces), edus=edus, roots=roots)

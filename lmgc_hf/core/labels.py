@@ -19,14 +19,25 @@ GUM_MULTINUCLEAR = """
     adversative-contrast joint-disjunction joint-list joint-other joint-sequence restatement-repetition
     same-unit
 """.split()  # noqa: SIM905
-_GUM_CLASSES = {label.partition("-")[0] for label in GUM_SATELLITES + GUM_MULTINUCLEAR} - {"same"}
+_GUM_LABELS = {*GUM_SATELLITES, *GUM_MULTINUCLEAR} - {SAME_UNIT}
+_GUM_PREFIXES = tuple({label.partition("-")[0] + "-" for label in _GUM_LABELS})
 
 
 def coarse_labels(labels: Iterable[str]) -> dict[str, str]:
-    """Each label's class. Only GUM's inventory has two levels; in any other a label is its own class."""
-    classes = {label: label if label == SAME_UNIT else label.partition("-")[0] for label in labels}
-    two_levels = all("-" in label and classes[label] in {*_GUM_CLASSES, SAME_UNIT} for label in classes)
-    return classes if two_levels else {label: label for label in classes}
+    """Each label's class: the part before the hyphen for GUM's labels, and for any other the label itself.
+
+    Where most labels are GUM's, one that extends a class, such as ``causal-reason``, belongs to that class.
+    """
+    labels = list(dict.fromkeys(labels))
+    two_levels = {label for label in labels if label.lower() in _GUM_LABELS}
+    if 2 * len(two_levels) >= len(set(labels) - {SAME_UNIT}) or all(map(is_gum_style, labels)):
+        two_levels.update(label for label in labels if label.startswith(_GUM_PREFIXES))
+    return {label: label.partition("-")[0] if label in two_levels else label for label in labels}
+
+
+def is_gum_style(label: str) -> bool:
+    """Whether it is ``same-unit``, or one of GUM's classes with a hyphen and more."""
+    return label == SAME_UNIT or label.startswith(_GUM_PREFIXES)
 
 
 def read_descriptions(path: StrPath | None = None) -> dict[str, str]:

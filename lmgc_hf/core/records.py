@@ -2,13 +2,22 @@
 
 import copy
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 from lmgc_hf.core.analyses import Span
 from lmgc_hf.core.document import DocumentData, edus_at, leaves
 from lmgc_hf.core.trees import NUCLEARITIES, Node, Relation, binarize
+
+_RANGE = ("start", "end")
+# A result's lists, with the keys of their entries. Any other key is the caller's own.
+_LISTS = {
+    "sentences": (*_RANGE, "alternatives"),
+    "edus": ("text", *_RANGE, "sentence"),
+    "relations": ("left", "right", "nuclearity", "label", "score"),
+    "words": _RANGE,
+}
 
 
 def span_records(spans: Iterable[Span]) -> list[dict[str, int]]:
@@ -30,6 +39,12 @@ def to_record(document: DocumentData) -> dict[str, Any]:
     }
     if document.words is not None:
         record["words"] = span_records(document.words)
+    for identity, entry in _identified(record) if document._entry_keys else ():
+        entry.update(copy.deepcopy(document._entry_keys.get(identity, {})))
+    for key, value in document.own_keys.items():
+        while key in record or (key == "words" and isinstance(value, list)):
+            key = f"input_{key}"
+        record[key] = copy.deepcopy(value)
     return record
 
 
@@ -45,19 +60,44 @@ def from_record(record: Any) -> DocumentData:
     for index, (edu, entry) in enumerate(zip(edus, record["edus"], strict=True)):
         if entry.get("text", edu.text) != edu.text:
             raise ValueError(f"edus[{index}] reads {entry['text']!r}, but its offsets give {edu.text!r}")
-    return DocumentData(
+    has_words = isinstance(record.get("words"), list | tuple)
+    document = DocumentData(
         id="" if record.get("id") is None else record["id"],
         text=text,
         sentences=sentences,
         edus=edus,
         roots=build_forest(read_relations(record, len(edus)), len(edus)),
-        words=None if record.get("words") is None else read_spans(record, "words"),
+        words=read_spans(record, "words") if has_words else None,
         _alternatives={
             index: copy.deepcopy(sentence["alternatives"])
             for index, sentence in enumerate(_entries(record, "sentences"))
             if sentence.get("alternatives") is not None
         },
     )
+    taken = {"id", "text", *_LISTS} - (set() if has_words or record.get("words") is None else {"words"})
+    document.own_keys = _keys_besides(record, taken)
+    document._entry_keys = {
+        identity: own
+        for identity, entry in _identified(record)
+        if (own := _keys_besides(entry, _LISTS[identity[0]]))
+    }
+    return document
+
+
+def _keys_besides(entry: Mapping[str, Any], known: Container[str]) -> dict[str, Any]:
+    return {key: copy.deepcopy(value) for key, value in entry.items() if key not in known}
+
+
+def _identified(record: Mapping[str, Any]) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    """Each entry of a checked record, after what tells it apart in any parse of the same text."""
+    for name in _LISTS:
+        for entry in record[name] if isinstance(record.get(name), list | tuple) else ():
+            if name == "relations":
+                (start, split), (_, end) = entry["left"], entry["right"]
+                edges = (record["edus"][int(index)]["start"] for index in (start, split, end - 1))
+                yield (name, *edges, entry["nuclearity"], entry["label"]), entry
+            else:
+                yield (name, entry["start"], entry["end"]), entry
 
 
 def build_forest(relations: Sequence[Relation], edu_count: int) -> list[Node]:

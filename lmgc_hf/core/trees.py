@@ -165,7 +165,7 @@ def subtree(relations: Iterable[Relation], start: int, end: int) -> Tree | None:
 
 
 def confident(tree: Tree, min_score: float) -> Tree:
-    """The forest that is left without the relations that score less, and without all above them."""
+    """The forest that is left without those that score less or have no score, and without all above them."""
     dropped: set[tuple[int, int]] = set()
     for node in reversed(tree):
         if (node.score or 0.0) < min_score or dropped & {(node.start, node.split), (node.split, node.end)}:

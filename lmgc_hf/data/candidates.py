@@ -29,14 +29,17 @@ FORMAT_VERSION = 1
 
 def write_candidates(path: StrPath, ids: Sequence[str], candidates: Sequence[Sequence[Candidate]]) -> None:
     """Writes one line for each id. The file appears whole or not at all."""
+    write_atomically(path, format_candidates(ids, candidates))
+
+
+def format_candidates(ids: Sequence[str], candidates: Sequence[Sequence[Candidate]]) -> str:
+    """The content of a candidate file."""
     if len(ids) != len(candidates):
         raise ValueError(f"there are {len(ids)} ids but {len(candidates)} lists of candidates")
     if len(set(ids)) != len(ids):
         raise ValueError("each sentence needs an id of its own")
     records = (_sentence_record(*pair) for pair in zip(ids, candidates, strict=True))
-    write_atomically(
-        path, "".join(json.dumps(record, separators=(",", ":"), default=float) + "\n" for record in records)
-    )
+    return "".join(json.dumps(record, separators=(",", ":"), default=float) + "\n" for record in records)
 
 
 def read_candidates(path: StrPath) -> dict[str, list[Candidate]]:

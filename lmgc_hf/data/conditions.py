@@ -13,11 +13,16 @@ _CLITIC = re.compile(r"(?<=\w)(?:n['’]t|['’](?:s|m|d|re|ve|ll))\b", re.IGNOR
 
 
 def select_rows(
-    rows: Iterable[Row], max_words: int | None = None, max_sentences: int | None = None, seed: int = 0
+    rows: Iterable[Row], max_tokens: int | None = None, max_sentences: int | None = None, seed: int = 0
 ) -> list[Row]:
-    """The rows of at most ``max_words`` words, punctuation counted, and of those a random sample in order."""
-    kept = [row for row in rows if max_words is None or len(split_words(row["text"])) <= max_words]
+    """The rows of at most so many words and punctuation marks, and of those a random sample in order."""
+    kept = [row for row in rows if max_tokens is None or len(split_words(row["text"])) <= max_tokens]
     return sample_rows(kept, max_sentences, seed)
+
+
+def short_rows(rows: Iterable[Row], max_words: int | None) -> list[Row]:
+    """The rows of at most so many words, counted between spaces."""
+    return [row for row in rows if max_words is None or len(row["text"].split()) <= max_words]
 
 
 def sample_rows(rows: list[Row], count: int | None, seed: int = 0) -> list[Row]:

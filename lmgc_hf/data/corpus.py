@@ -1,6 +1,6 @@
 """Finds out which corpus a folder holds, reads it and describes it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lmgc_hf.data.folder import is_annotated_file, read_folder
@@ -26,8 +26,12 @@ def read_corpus(
     skip_bad_files: bool = False,
     detokenize: bool = False,
     needed: Sequence[str] = SPLITS,
+    earlier_splits: Mapping[str, str] | None = None,
 ) -> Corpus:
-    """A corpus as ``load_corpus`` takes it. The ``needed`` splits must have sentences."""
+    """A corpus as ``load_corpus`` takes it. The ``needed`` splits must have sentences.
+
+    Where splits are drawn, a text keeps the one that ``earlier_splits`` gives for its digest.
+    """
     source = Path(data_dir).expanduser()
     sentence_file, ptb_dir = _optional_path(sentence_file), _optional_path(ptb_dir)
     for path in (source, sentence_file, ptb_dir):
@@ -40,7 +44,11 @@ def read_corpus(
     elif root := gcdt_root(source):
         corpus = read_gcdt(root)
     else:
-        corpus = read_gum(source) if is_gum(source) else read_folder(source, skip_bad_files, detokenize)
+        corpus = (
+            read_gum(source)
+            if is_gum(source)
+            else read_folder(source, skip_bad_files, detokenize, earlier_splits)
+        )
     if empty := [split for split in needed if not corpus.splits[split]]:
         cause = f"read as {corpus.name}, it has no sentences for {', '.join(empty)}."
         raise FormatError(source, None, " ".join([cause, *corpus.notes]))

@@ -1,7 +1,6 @@
 """Reads any folder of rs3, rs4 or dis files, so that people can train on their own annotations."""
 
-import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from lmgc_hf.core.trees import binarize
 from lmgc_hf.data.gum import is_gum
 from lmgc_hf.data.respacing import respaced
 from lmgc_hf.data.rows import SPLITS, Corpus, CorpusSentence
+from lmgc_hf.data.splits import draw_splits, text_digest
 from lmgc_hf.documents import Document
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import visible_files
@@ -21,7 +21,6 @@ _SPLIT_FOLDERS = {
     **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "validation"),
     "test": "test",
 }
-_HELD_OUT_SHARE = 0.1
 
 
 def is_annotated_file(path: Path) -> bool:
@@ -29,13 +28,18 @@ def is_annotated_file(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
 
 
-def read_folder(folder: Path, skip_bad_files: bool = False, detokenize: bool = False) -> Corpus:
-    """A folder, or one file. The splits follow the subfolders, or else are drawn."""
+def read_folder(
+    folder: Path,
+    skip_bad_files: bool = False,
+    detokenize: bool = False,
+    earlier_splits: Mapping[str, str] | None = None,
+) -> Corpus:
+    """A folder, or one file. The splits follow the subfolders, or else ``earlier_splits``, or are drawn."""
     corpus = Corpus("Annotated folder")
     documents = _read_documents(folder, skip_bad_files, corpus.notes)
     documents = {name: respaced(document, detokenize) for name, document in documents.items()}
     corpus.has_own_splits = any(map(_split_folder, documents))
-    splits = _assign_splits(folder, documents, corpus.notes)
+    splits = _assign_splits(folder, documents, earlier_splits or {}, corpus.notes)
     inside_edus = {}
     for name, document in documents.items():
         genre = "/".join(name.split("/")[1 if _split_folder(name) else 0 : -1])
@@ -84,13 +88,14 @@ def _read_documents(folder: Path, skip_bad_files: bool, notes: list[str]) -> dic
     return documents
 
 
-def _assign_splits(folder: Path, documents: Mapping[str, Document], notes: list[str]) -> dict[str, str]:
+def _assign_splits(
+    folder: Path, documents: Mapping[str, Document], earlier: Mapping[str, str], notes: list[str]
+) -> dict[str, str]:
     given = {name: split for name in documents if (split := _split_folder(name))}
-    annotations = defaultdict(list)
+    # No annotation of a text that is held out may be trained on.
+    names_of = defaultdict(list)
     for name, document in documents.items():
-        annotations["".join(filter(str.isalnum, document.text.casefold())) or document.text].append(name)
-    # A text is known by its first name. No annotation of a text that is held out may be trained on.
-    names_of = {names[0]: names for names in annotations.values()}
+        names_of[text_digest(document.text)].append(name)
     stray = [name for names in names_of.values() if given.keys().isdisjoint(names) for name in names]
     if given and stray:
         cause = f"has split folders, but {len(stray)} file(s), such as {stray[0]}, are outside them"
@@ -104,14 +109,18 @@ def _assign_splits(folder: Path, documents: Mapping[str, Document], notes: list[
             f"Kept the annotations of the same text in one split, for {len(twice)} text(s), "
             f"such as {' and '.join(twice[0])}."
         )
-    # In the order of a digest of their names, a few added files hardly move the others.
-    pool = sorted((text for text in splits if splits[text] == "train"), key=_digest)
-    size = max(round(len(pool) * _HELD_OUT_SHARE), 1)
-    for split in ("test", "validation"):
-        if split not in splits.values() and len(pool) > size:
-            splits |= dict.fromkeys(pool[:size], split)
-            pool = pool[size:]
-            notes.append(f"Held out {size} document(s) as {split}, since there is no {split} folder.")
+    if wanted := [split for split in SPLITS[1:] if split not in splits.values()]:
+        pool = [text for text in splits if splits[text] == "train"]
+        with_trees = {
+            text for text in pool if any(_has_sentence_tree(documents[name]) for name in names_of[text])
+        }
+        splits |= draw_splits(pool, wanted, earlier, with_trees)
+    sizes = Counter(splits.values())
+    notes += [
+        f"Held out {sizes[split]} document(s) as {split}, since there is no {split} folder."
+        for split in reversed(wanted)
+        if sizes[split]
+    ]
     if len(set(splits.values())) < 3:
         notes.append("Each of the three splits needs a document.")
     return {name: splits[text] for text, names in names_of.items() for name in names}
@@ -122,8 +131,9 @@ def _split_folder(name: str) -> str | None:
     return _SPLIT_FOLDERS.get(top.lower()) if slash else None
 
 
-def _digest(name: str) -> bytes:
-    return hashlib.sha256(name.encode(errors="replace")).digest()
+def _has_sentence_tree(document: Document) -> bool:
+    extents = {(relation.start, relation.end) for root in document.roots for relation in binarize(root)}
+    return any((group.start, group.stop) in extents for group in group_edus(document))
 
 
 def add_annotated(corpus: Corpus, split: str, name: str, genre: str, document: Document) -> None:

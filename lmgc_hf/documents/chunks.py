@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 from lmgc_hf.core.analyses import Span
 from lmgc_hf.core.document import Block, DocumentData, one_line
 from lmgc_hf.documents.links import Tie, link_strengths
-from lmgc_hf.text.blocks import find_blocks
+from lmgc_hf.text.blocks import blocks_of
 from lmgc_hf.text.lines import line_spans
 from lmgc_hf.text.markup import PlainText
 
@@ -38,7 +38,7 @@ def chunks(
         raise ValueError(f"overlap must be 0 or more and less than max_length, {max_length}, not {overlap}")
     if not document.edus:
         return []
-    blocks = document.blocks or find_blocks(document.text)
+    blocks = blocks_of(document)
     pieces = _Pieces(document, blocks, length, max_length)
     groups = pieces.pack(range(len(pieces.spans)), max_length)
     if overlap:

@@ -23,12 +23,13 @@ class Document(DocumentData):
     """A text with its EDUs and discourse trees.
 
     Attributes:
-        id: The caller's id, or the name of the file without its suffix.
+        id: The caller's id, or the file's name without its suffix. In a folder, that is the path below it.
         text: The text. For a file that has only EDUs, they are joined by single spaces.
         sentences: ``(start, end)`` offsets into ``text``; empty where a file marks no sentences.
         edus: Each has ``text``, ``start``, ``end`` and ``sentence``.
         roots: The trees in text order, which together cover every EDU. A lone EDU is a root too.
         words: ``(start, end)`` offsets of the caller's tokens, or ``None``.
+        own_keys: What its JSON record held besides a result's keys. JSON is written with them.
         inventory: The ``(name, type)`` pairs to declare in rs3; the type is ``rst`` or ``multinuc``.
 
     >>> document = lmgc_hf.Document.from_dict(parser("We left early because they waited."))
@@ -52,7 +53,7 @@ class Document(DocumentData):
 
     @classmethod
     def read(cls, path: StrPath, format: str | None = None, encoding: str | None = None) -> Self:
-        """The one document in a file. By default the suffix names the format, and the encoding is guessed."""
+        """The one document in a file. By default the suffix names the format, and the file is Unicode."""
         if Path(path).is_dir():
             raise FormatError(path, None, "is a folder; use Document.read_all")
         with open(path, "rb") as file:
@@ -79,8 +80,10 @@ class Document(DocumentData):
             if not paths:
                 raise FormatError(path, None, f"has no file that ends in .{', .'.join(wanted)}")
         for source in paths:
+            name = source.relative_to(path).with_suffix("").as_posix() if Path(path).is_dir() else None
             with open(source, "rb") as file:
-                yield from map(cls._from_data, read_documents(TextFile(file, source, encoding), format))
+                documents = read_documents(TextFile(file, source, encoding), format, name)
+                yield from map(cls._from_data, documents)
 
     def write(self, path: StrPath, format: str | None = None) -> None:
         """Write the file atomically, as UTF-8. The format follows the suffix unless it is given."""

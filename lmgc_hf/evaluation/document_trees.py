@@ -69,7 +69,7 @@ class TreeScores:
         ):
             wanted, starts = as_one_sentence(gold), [start for start, _ in gold.sentences]
             for level, classes in self._classes.items():
-                links = model.linker.link(passage, level)
+                links = model.link(passage, level)
                 found = as_one_sentence(with_analyses(document, analyses, 1, links))
                 counts[level].append(document_counts(wanted, found, starts, classes))
                 outcomes[level].append(
@@ -146,9 +146,8 @@ def _f1(counts: Sequence[Mapping[str, Mapping[str, Counts]]]) -> dict[str, dict[
 
 
 def _trust(outcomes: Sequence[tuple[Tree, list[bool]]]) -> dict[str, Any]:
-    scored = [
-        (link.score or 0.0, hit) for links, right in outcomes for link, hit in zip(links, right, strict=True)
-    ]
+    every = [pair for links, right in outcomes for pair in zip(links, right, strict=True)]
+    scored = [(link.score, hit) for link, hit in every if link.score is not None]
     rows = []
     for min_score in MIN_SCORES:
         kept: list[bool] = []
@@ -156,9 +155,9 @@ def _trust(outcomes: Sequence[tuple[Tree, list[bool]]]) -> dict[str, Any]:
             remaining = set(confident(links, min_score))
             kept += [hit for link, hit in zip(links, right, strict=True) if link in remaining]
         if kept:
-            shares = {"coverage": len(kept) / len(scored), "precision": sum(kept) / len(kept)}
+            shares = {"coverage": len(kept) / len(every), "precision": sum(kept) / len(kept)}
             rows.append(
                 {"min_score": min_score, **{name: round(100 * share, 2) for name, share in shares.items()}}
             )
     error = round(100 * calibration(scored)["expected_calibration_error"], 2) if scored else None
-    return {"count": len(scored), "calibration_error": error, "by_min_score": rows}
+    return {"count": len(every), "calibration_error": error, "by_min_score": rows}

@@ -1,10 +1,10 @@
 """Reranks the candidates of another parser."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from lmgc_hf.core.analyses import Candidate
 from lmgc_hf.core.mixing import Mixing
-from lmgc_hf.data.candidates import read_candidates, write_candidates
+from lmgc_hf.data.candidates import read_candidates
 from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import StrPath
@@ -59,10 +59,6 @@ class CandidateFile:
         groups = [[Candidate(each.sentence, each.base_score) for each in self.groups[key]] for key in ids]
         mixing = Mixing(**getattr(model.config, f"{kind}_mixing"))
         return dict(zip(ids, rerank(rerankers, groups, mixing, model.runtime()), strict=True))
-
-    @staticmethod
-    def write(path: StrPath, ranked: Mapping[str, Sequence[Candidate]]) -> None:
-        write_candidates(path, list(ranked), list(ranked.values()))
 
     def _fault(self, group: Sequence[Candidate]) -> str | None:
         sentences = [candidate.sentence for candidate in group]

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from lmgc_hf.core.analyses import Sentence
+from lmgc_hf.core.analyses import Candidate, Sentence
 from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
 from lmgc_hf.evaluation import breakdowns
 from lmgc_hf.evaluation.own_candidates import CandidateFile
@@ -66,18 +66,22 @@ def rerank_with_systems(
     rows: Sequence[Row],
     labels: set[str],
     candidates: CandidateFile,
-    output: str | None = None,
+    keep: Callable[[Mapping[str, Sequence[Candidate]]], None] | None = None,
 ) -> dict[str, System]:
-    """Like ``run_systems``, with another parser's candidates in place of the base models'."""
+    """Like ``run_systems``, with another parser's candidates in place of the base models'.
+
+    Args:
+        keep: Takes all of the file's sentences, reranked.
+    """
     task = candidates.task_for(rows)
     scored_rows = task_rows(rows, task)
-    ids = list(candidates.groups) if output else [row["id"] for row in scored_rows]
+    ids = list(candidates.groups) if keep else [row["id"] for row in scored_rows]
     systems = {}
     for name, load in loaders.items():
         model = load().model
         ranked = candidates.rerank(model, ids)
-        if output:
-            candidates.write(output, ranked)
+        if keep:
+            keep(ranked)
         classes = label_classes(labels, model.parser.labels)
         rankings = [Ranking.of(ranked[row["id"]]) for row in scored_rows]
         details = {"candidates": str(candidates.path), **_describe_model(model, scored_rows, classes)}

@@ -8,11 +8,12 @@ from lmgc_hf.files.reading import (
     checked_encoding,
     count_line_ends,
     decode_text,
+    find_encoding,
     read_bytes,
     read_text,
     split_lines,
 )
-from lmgc_hf.files.writing import naming, open_atomically, write_atomically
+from lmgc_hf.files.writing import has_content, naming, open_atomically, write_atomically
 
 __all__ = [
     "OnError",
@@ -21,6 +22,8 @@ __all__ = [
     "checked_encoding",
     "count_line_ends",
     "decode_text",
+    "find_encoding",
+    "has_content",
     "is_visible",
     "naming",
     "open_atomically",

@@ -4,19 +4,19 @@ import codecs
 import io
 import os
 import re
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 from lmgc_hf.errors import FormatError
-from lmgc_hf.files.encodings import LEGACY, UTF_8, guess_encoding
 from lmgc_hf.limits import MAX_FILE_BYTES, MAX_RECORD_CHARACTERS
 
 StrPath = str | os.PathLike[str]
 OnError = Callable[[FormatError], None]
 
-_BLOCK = 1 << 16
+_BLOCK, _OPENING = 1 << 16, 4096
+# No detector tells a damaged UTF-8 file from one in a legacy encoding, so admitting any would garble it.
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _AFTER_LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
 # The error handler "surrogateescape" turns a byte that cannot be decoded into one of these surrogates.
@@ -28,18 +28,22 @@ class TextFile:
 
     Args:
         source: Names the file in errors and warnings.
-        encoding: If None it is guessed, with a warning when the guess is not Unicode.
+        encoding: If None, the file must be Unicode.
     """
 
     def __init__(self, file: io.BufferedReader, source: StrPath, encoding: str | None = None) -> None:
-        self.file, self.source = file, source
-        self.encoding = encoding and checked_encoding(encoding)
-        self.legacy: Sequence[str] = LEGACY
+        self.file, self.source, self.is_encoding_given = file, source, bool(encoding)
+        self.encoding = checked_encoding(encoding or find_encoding(file.peek(_OPENING)[:_OPENING]))
+
+    @classmethod
+    def of_bytes(cls, data: bytes, source: StrPath, encoding: str | None = None) -> Self:
+        """The text of a file that is in memory."""
+        return cls(io.BufferedReader(io.BytesIO(data)), source, encoding)
 
     def opening(self) -> str:
         """Roughly the first few thousand characters, which stay unread."""
-        start = self.file.peek(4096)[:4096]
-        decoder = codecs.getincrementaldecoder(self.encoding or guess_encoding(start) or UTF_8)("ignore")
+        start = self.file.peek(_OPENING)[:_OPENING]
+        decoder = codecs.getincrementaldecoder(self.encoding)("ignore")
         try:
             return decoder.decode(start).removeprefix("\ufeff")
         except UnicodeError:  # Reading will say what is wrong.
@@ -108,16 +112,12 @@ class TextFile:
 
     def _decoded(self) -> Iterator[tuple[int, str]]:
         """Each block with the number of the line that it starts in. No CRLF is cut in two."""
-        decoder, line, is_first = None, 1, True
+        decoder, line, is_first = codecs.getincrementaldecoder(self.encoding)("surrogateescape"), 1, True
         line_ends = io.IncrementalNewlineDecoder(None, translate=False)
         while True:
             data = self.file.read1(_BLOCK)
-            if not self.encoding:  # ASCII reads the same in all, so the guess waits for another byte.
-                data = self._settle_encoding(data)
-            if self.encoding and not decoder:
-                decoder = codecs.getincrementaldecoder(self.encoding)("surrogateescape")
             try:
-                block = decoder.decode(data, final=not data) if decoder else data.decode("ascii")
+                block = decoder.decode(data, final=not data)
             except UnicodeError:
                 raise FormatError(self.source, None, self._advice(f"not valid {self.encoding}")) from None
             if is_first and block:
@@ -128,27 +128,24 @@ class TextFile:
             if not data:
                 return
 
-    def _settle_encoding(self, data: bytes) -> bytes:
-        """Guess from the block, and return it with whatever more had to be read for that."""
-        if not data.isascii() and not data.endswith((b"\n", b"\n\0")):
-            data += self.file.readline(_BLOCK)
-        self.encoding = guess_encoding(data, self.legacy) if data else None
-        if self.encoding and not self.encoding.upper().startswith("UTF"):
-            advice = "if that is wrong, name the encoding (--encoding)"
-            warnings.warn(f"{self.source}: not UTF-8, so read as {self.encoding}; {advice}", stacklevel=2)
-        return data
-
     def _error(self, line: int, character: str) -> FormatError:
         if character == "\0":
             return FormatError(self.source, line, self._advice("holds NUL bytes, so it is not plain text"))
-        name = self.encoding or UTF_8
-        name = UTF_8 if name.upper().startswith(UTF_8) else name
+        name = self.encoding.upper().removesuffix("-SIG")
         cause = f"byte 0x{ord(character) - 0xDC00:02X} is not valid {name}"
         return FormatError(self.source, line, self._advice(cause))
 
     @staticmethod
     def _advice(cause: str) -> str:
-        return f"{cause}; save the file as UTF-8, or name its encoding (--encoding)"
+        return f"{cause}; save the file as UTF-8, or name its encoding, as in --encoding cp1252"
+
+
+def find_encoding(data: bytes, *declared: str) -> str:
+    """The form of Unicode that the bytes are in, or else the encoding that their file declares."""
+    import chardet  # Not needed to load a model, so a published model's code does without it.
+
+    found = chardet.detect(data, include_encodings=(*_UNICODE, *declared), no_match_encoding="utf-8")
+    return found["encoding"] or "utf-8"
 
 
 def checked_encoding(name: str) -> str:
@@ -168,7 +165,7 @@ def read_text(path: StrPath, encoding: str | None = None) -> str:
 
 def decode_text(data: bytes, source: StrPath, encoding: str | None = None) -> str:
     """What ``read_text`` gives for a file of these bytes. ``source`` names the file."""
-    return TextFile(io.BufferedReader(io.BytesIO(data)), source, encoding).read(MAX_FILE_BYTES)
+    return TextFile.of_bytes(data, source, encoding).read(MAX_FILE_BYTES)
 
 
 def read_bytes(file: BinaryIO, source: StrPath) -> bytes:

@@ -3,24 +3,40 @@
 Nothing is copied from a run's folder, so its corpus text, candidates and pickles cannot come along.
 """
 
-import shutil
 import tempfile
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 from huggingface_hub import CommitInfo
-from huggingface_hub.utils import validate_repo_id
 
-from lmgc_hf.checkpoints.history import RECORD_KEYS, SCORED_SPLITS
-from lmgc_hf.checkpoints.layout import CARD_FILE, CONFIG_FILE, REPORT_FILE, Json, read_json, write_json
+from lmgc_hf.checkpoints.history import RECORD_KEYS, SCORED_SPLITS, read_lineage
+from lmgc_hf.checkpoints.layout import (
+    CARD_FILE,
+    CONFIG_FILE,
+    REPORT_FILE,
+    Json,
+    listed_parts,
+    read_json,
+    replace_model,
+    stored_model_files,
+    write_json,
+)
 from lmgc_hf.checkpoints.remote_code import add_loading_code
 from lmgc_hf.checkpoints.saving import save
-from lmgc_hf.files import write_atomically
+from lmgc_hf.files import read_text, write_atomically
 from lmgc_hf.hub.cards.render import LICENSE_FILE, license_text, repo_card
 from lmgc_hf.hub.local_paths import without_paths
+from lmgc_hf.hub.owners_edits import with_owners_edits
 from lmgc_hf.hub.upload import Repo
+from lmgc_hf.hub.visibility import is_private_by_default
+
+# A repo keeps the card and the licence as they were generated, which shows what its owner has changed.
+_GENERATED = ".lmgc"
+_EDITABLE = (CARD_FILE, LICENSE_FILE)
+_SCORES = (*SCORED_SPLITS, "document_trees", "before")
 
 
 def publish(
@@ -31,33 +47,35 @@ def publish(
     *,
     tags: Sequence[str] = (),
     fine_tuning: Json | None = None,
+    overwrite: bool = False,
     **save_options: Any,
 ) -> CommitInfo:
-    """Upload a whole parser or one part, in one commit. ``fine_tuning`` is as in ``repo_card``."""
+    """Upload a whole parser or one part, in one commit.
+
+    Args:
+        fine_tuning: As in ``repo_card``.
+        overwrite: Drop the owner's edits to the card and the licence.
+    """
     with tempfile.TemporaryDirectory(prefix="lmgc-publish-") as name:
-        folder = Path(name)
+        folder, present = Path(name, "new"), Path(name, "present")
         _save_whole(model, folder, **save_options)
-        repo.create()
+        repo.create(is_private_by_default(read_lineage(folder), fine_tuning))
         _write_card(model, folder, repo.id, repo.revision, tags, fine_tuning)
-        return repo.commit(folder, commit_message or f"Upload {type(model).__name__}", commit_description)
+        repo.fetch(lambda path: Path(path).name in (*_EDITABLE, CONFIG_FILE, REPORT_FILE), present)
+        if not overwrite:
+            _keep_owners_edits(present, folder, repo)
+        message = commit_message or f"Upload {type(model).__name__}"
+        return repo.commit(folder, listed_parts(present), message, commit_description)
 
 
 def write_repo(model: Any, folder: Path, repo_id: str, revision: str | None = None) -> None:
-    """Write to ``folder``, which ``check_dry_run`` has accepted, what ``publish`` would upload."""
+    """Write to ``folder`` what ``publish`` would upload to a new repo."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".lmgc-", dir=folder) as name:
         draft = Path(name)
         _save_whole(model, draft)
         _write_card(model, draft, repo_id, revision)
-        for path in list(draft.iterdir()):
-            shutil.move(path, folder)
-
-
-def check_dry_run(folder: Path, repo_id: str) -> None:
-    """Refuse a bad name or a folder in use, before any model is loaded."""
-    validate_repo_id(repo_id)
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise ValueError(f"{folder} must be a new or empty folder, since it is to hold only what is uploaded")
+        replace_model(draft, folder)
 
 
 def render_card(model: Any, repo_id: str, revision: str | None = None, **details: Any) -> str:
@@ -79,7 +97,7 @@ def _save_whole(model: Any, folder: Path, **save_options: Any) -> None:
             write_json(path, {**config, "pretrained": without_paths(config["pretrained"])})
     for path in folder.rglob(REPORT_FILE):
         report = read_json(path)
-        known = {key: report[key] for key in (*RECORD_KEYS, *SCORED_SPLITS) if key in report}
+        known = {key: report[key] for key in (*RECORD_KEYS, *_SCORES) if key in report}
         write_json(path, without_paths(known))
     # A model that would not load is better refused here than found on the Hub.
     with torch.random.fork_rng(devices=[]):
@@ -95,6 +113,25 @@ def _write_card(
     fine_tuning: Json | None = None,
 ) -> None:
     tags = [*([tags] if isinstance(tags, str) else tags), *(model.model_tags or ())]
-    card = repo_card(folder, repo_id, revision, tags, fine_tuning)
-    write_atomically(folder / CARD_FILE, card)
-    write_atomically(folder / LICENSE_FILE, license_text(folder, fine_tuning))
+    texts = repo_card(folder, repo_id, revision, tags, fine_tuning), license_text(folder, fine_tuning)
+    for name, text in zip(_EDITABLE, texts, strict=True):
+        write_atomically(folder / name, text)
+        write_atomically(folder / _GENERATED / name, text)
+
+
+def _keep_owners_edits(present: Path, folder: Path, repo: Repo) -> None:
+    """Carry the edits in the repo's ``present`` files over to those in ``folder``."""
+    if stored_model_files(present) and not (present / _GENERATED).exists():
+        texts = repo_card(present, repo.id, repo.revision), license_text(present)
+        for name, text in zip(_EDITABLE, texts, strict=True):
+            write_atomically(present / _GENERATED / name, text)
+    for name in (name for name in _EDITABLE if (present / name).exists()):
+        earlier = read_text(path) if (path := present / _GENERATED / name).exists() else ""
+        merged = with_owners_edits(earlier, read_text(present / name), new := read_text(folder / name))
+        write_atomically(folder / name, merged)
+        if merged != new:
+            warnings.warn(
+                f"kept the edits to {name} in {repo.id}; check that they hold for this model. "
+                f"{_GENERATED}/{name} is without them.",
+                stacklevel=4,
+            )

@@ -1,22 +1,14 @@
 """Talking to the Hub: one repo, one commit, and errors that say what to do."""
 
-import re
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 from huggingface_hub.utils import validate_repo_id
 
-from lmgc_hf.checkpoints.layout import CONFIG_FILE, listed_parts
+from lmgc_hf.checkpoints.layout import files_below, is_model_file
 
-# What an earlier model can have left, besides its parts' folders, that would be loaded with the new one.
-_MODEL_FILES = re.compile(
-    r"(model(-\d+-of-\d+)?|adapters|adapter_model)\.safetensors(\.index\.json)?"
-    r"|(training|tokenizer|vocab|added_tokens|special_tokens_map|(tokenizer|adapter|generation)_config)\.json"
-    r"|(vocab|merges)\.txt"
-)
 _LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a token that may write."
 
 
@@ -45,10 +37,11 @@ class Repo:
             )
         self._api = HfApi(token=self._token, library_name="lmgc-hf")
 
-    def create(self) -> None:
+    def create(self, private_by_default: bool) -> None:
         """Make the repo and its branch if they are new. Afterwards ``id`` includes the owner."""
+        private = (private_by_default or None) if self.private is None else self.private
         with self._explained("create"):
-            self.id = self._api.create_repo(self.id, private=self.private, exist_ok=True).repo_id
+            self.id = self._api.create_repo(self.id, private=private, exist_ok=True).repo_id
             # The Hub ignores `private` for a repo that exists.
             if self.private and not self._api.repo_info(self.id).private:
                 raise PublishError(
@@ -58,19 +51,26 @@ class Repo:
             if self.revision and not self._api.revision_exists(self.id, self.revision):
                 self._api.create_branch(self.id, branch=self.revision, exist_ok=True)
 
-    def check_access(self) -> None:
+    def check_access(self, private_by_default: bool) -> None:
         """Fail now, not after hours of training, if the upload would be refused."""
-        self.create()
+        self.create(private_by_default)
         with self._explained("write to"):
             self._api.auth_check(self.id, write=True)
 
-    def commit(self, folder: Path, message: str, description: str | None = None) -> CommitInfo:
+    def fetch(self, is_wanted: Callable[[str], bool], folder: Path) -> None:
+        """Download some of the repo's present files."""
+        with self._explained("upload to"):
+            for name in filter(is_wanted, self._api.list_repo_files(self.id, revision=self.revision)):
+                self._api.hf_hub_download(self.id, name, revision=self.revision, local_dir=folder)
+
+    def commit(
+        self, folder: Path, earlier_parts: Container[str], message: str, description: str | None = None
+    ) -> CommitInfo:
         """Replace the repo's model by ``folder``. Its other files, such as pictures, stay."""
-        files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
+        files = files_below(folder)
         with self._explained("upload to"):
             present = self._api.list_repo_files(self.id, revision=self.revision)
-            folders = self._part_folders() if CONFIG_FILE in present else ()
-            earlier = [name for name in present if name.startswith(folders) or _MODEL_FILES.fullmatch(name)]
+            earlier = [name for name in present if is_model_file(name, earlier_parts)]
             # upload_folder may split its work into several commits, and then a failure leaves half a model.
             return self._api.create_commit(
                 self.id,
@@ -83,11 +83,6 @@ class Repo:
                 revision=self.revision,
                 create_pr=self.create_pr,
             )
-
-    def _part_folders(self) -> tuple[str, ...]:
-        with tempfile.TemporaryDirectory() as folder:
-            self._api.hf_hub_download(self.id, CONFIG_FILE, revision=self.revision, local_dir=folder)
-            return tuple(f"{name}/" for name in listed_parts(Path(folder)))
 
     @contextmanager
     def _explained(self, action: str) -> Iterator[None]:

@@ -53,7 +53,6 @@ class DiscourseTextSplitter(TextSplitter):
         return documents
 
     def _chunks(self, texts: Iterable[str]) -> Iterator[list[Chunk]]:
+        overlap = min(self._chunk_overlap, self._chunk_size - 1)  # LangChain lets the two be equal.
         for result in self._parser(iter(texts)):
-            yield Document.from_dict(result).chunks(
-                self._chunk_size, self._length_function, self._chunk_overlap
-            )
+            yield Document.from_dict(result).chunks(self._chunk_size, self._length_function, overlap)

@@ -2,20 +2,22 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 from spacy.language import Language
-from spacy.tokens import Doc, SpanGroup
-from spacy.util import minibatch
+from spacy.tokens import Doc
+from spacy.util import minibatch, raise_error
 
 from lmgc_hf.core.analyses import Span
 from lmgc_hf.core.document import edus_at, leaves
 from lmgc_hf.documents import Document
+from lmgc_hf.integrations.spacy_spans import store_result, stored_document
 from lmgc_hf.text.words import trimmed
 
-SPANS_KEY = "edus"
+_MODEL_FOLDER = "model"
 
 
 class DiscourseComponent:
@@ -29,51 +31,88 @@ class DiscourseComponent:
     ([We left early, because they waited.], ['We left early'])
     """
 
-    def __init__(self, model: str, options: dict[str, Any]) -> None:
-        self.model, self.options, self._process = model, options, os.getpid()
-        self._parser = self._load()
+    def __init__(self, name: str, model: str | None, options: dict[str, Any]) -> None:
+        self.name, self.model, self.options, self._process = name, model, options, os.getpid()
+        self._parser: Any = None  # Loaded at first use, since `from_disk` may bring another model.
+        self._error_handler: Callable[..., Any] = raise_error
 
     def __call__(self, doc: Doc) -> Doc:
-        return next(self.pipe([doc]))
+        self._annotate([doc])
+        return doc
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        """Annotate the docs, a batch at a time."""
-        if self._parser is None or self._process != os.getpid():
-            self._start_worker()
+        """Annotate the docs, a batch at a time. One that fails goes to the error handler, and is left out."""
+        self._loaded()
         for batch in minibatch(docs, batch_size):
-            results = self._parser([doc.text for doc in batch])
-            # Our own words and sentences give the best EDUs. Only where the doc's disagree are trees redone.
-            moved = {i: fitted for i, doc in enumerate(batch) if (fitted := _fitted(doc, results[i]))}
-            for index, result in zip(moved, self._parser(list(moved.values())), strict=True):
-                results[index] = result
-            for doc, result in zip(batch, results, strict=True):
-                spans = [doc.char_span(e["start"], e["end"], alignment_mode="expand") for e in result["edus"]]
-                # DocBin keeps a span group's attrs, even without store_user_data.
-                doc.spans[SPANS_KEY] = SpanGroup(doc, name=SPANS_KEY, spans=spans, attrs={"rst": result})
-                yield doc
+            try:
+                self._annotate(batch)
+            except Exception:
+                yield from self._one_by_one(batch)
+            else:
+                yield from batch
+
+    def set_error_handler(self, handler: Callable[..., Any]) -> None:
+        """``nlp.set_error_handler`` calls this."""
+        self._error_handler = handler
+
+    def get_error_handler(self) -> Callable[..., Any]:
+        """What is called for a doc that fails."""
+        return self._error_handler
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        """A model from a folder is saved too, since that folder may not be there when this is loaded."""
+        Path(path).mkdir(parents=True, exist_ok=True)
+        if self.model and os.path.isdir(self.model):
+            self._loaded().save_pretrained(Path(path, _MODEL_FOLDER))
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        """Take the model that ``to_disk`` saved, if it saved one."""
+        if (folder := Path(path, _MODEL_FOLDER).absolute()).is_dir():
+            self.model, self._parser = str(folder), None
+        return self
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_parser": None}  # A worker loads the model faster than it could receive it.
 
-    def _load(self) -> Any:
-        from lmgc_hf.pipelines.loading import load_pipeline
+    def _one_by_one(self, docs: list[Doc]) -> Iterator[Doc]:
+        for doc in docs:
+            try:
+                yield self(doc)
+            except Exception as error:
+                self._error_handler(self.name, self, [doc], error)
 
-        return load_pipeline(self.model, **self.options)
+    def _annotate(self, docs: list[Doc]) -> None:
+        parser = self._loaded()
+        results = parser([doc.text for doc in docs])
+        # Our own words and sentences give the best EDUs. Only where the doc's disagree are trees redone.
+        moved = {i: fitted for i, doc in enumerate(docs) if (fitted := _fitted(doc, results[i]))}
+        for index, result in zip(moved, parser(list(moved.values())), strict=True):
+            results[index] = result
+        for doc, result in zip(docs, results, strict=True):
+            store_result(doc, result)
 
-    def _start_worker(self) -> None:
+    def _loaded(self) -> Any:
         import torch
 
+        from lmgc_hf.pipelines.loading import load_pipeline
+
         if self._process != os.getpid():
-            torch.set_num_threads(1)  # After a fork, the parent's thread pool would be waited on for ever.
-        self._process, self._parser = os.getpid(), self._parser or self._load()
+            # A worker of n_process. One that was forked cannot use its parent's threads or its CUDA.
+            torch.set_num_threads(1)
+            self._process, self.options = os.getpid(), {**self.options, "device": "cpu"}
+            if self._parser is not None and self._parser.device.type != "cpu":
+                self._parents_parser, self._parser = self._parser, None  # Freeing it would call CUDA too.
+        if self._parser is None:
+            self._parser = load_pipeline(self.model, **self.options)
+        return self._parser
 
 
-@Language.factory(
-    "lmgc", default_config={"model": "default", "options": {}}, assigns=["doc.spans", "doc._.rst"]
-)
-def make_component(nlp: Language, name: str, model: str, options: dict[str, Any]) -> DiscourseComponent:
+@Language.factory("lmgc", default_config={"model": None, "options": {}}, assigns=["doc.spans", "doc._.rst"])
+def make_component(
+    nlp: Language, name: str, model: str | None, options: dict[str, Any]
+) -> DiscourseComponent:
     """The factory of the ``lmgc`` component."""
-    return DiscourseComponent(model, options)
+    return DiscourseComponent(name, model, options)
 
 
 def _fitted(doc: Doc, result: dict[str, Any]) -> Document | None:
@@ -99,9 +138,4 @@ def _fitted(doc: Doc, result: dict[str, Any]) -> Document | None:
     )
 
 
-def _document(doc: Doc) -> Document | None:
-    result = doc.spans[SPANS_KEY].attrs.get("rst") if SPANS_KEY in doc.spans else None
-    return result and Document.from_dict(result)
-
-
-Doc.set_extension("rst", getter=_document, force=True)
+Doc.set_extension("rst", getter=stored_document, force=True)

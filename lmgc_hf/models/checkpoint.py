@@ -44,15 +44,24 @@ class Checkpoint(PreTrainedModel):
         commit_description: str | None = None,
         max_shard_size: int | str = "50GB",
         tags: Sequence[str] | None = None,
+        overwrite: bool = False,
     ) -> CommitInfo:
         """Upload whole weights, tokenizers, loading code and a new card, in one commit.
 
-        They replace the repo's earlier model and card. The repo and the branch ``revision`` are created if
-        they are new. Any failure on the way to the Hub is an ``OSError`` that names the cause.
+        They replace the repo's earlier model. Its owner's edits to the card and the licence stay, unless
+        ``overwrite`` is set. The repo and the branch ``revision`` are created if they are new. A new repo is
+        private if the model may have learned from RST-DT or from your own files, unless ``private=False``.
+        Any failure on the way to the Hub is an ``OSError`` that names the cause.
 
         >>> commit = parser.model.push_to_hub("ada/parser", private=True)
         """
         repo = Repo(repo_id, private=private, revision=revision, token=token, create_pr=create_pr)
         return publish(
-            self, repo, commit_message, commit_description, tags=tags or (), max_shard_size=max_shard_size
+            self,
+            repo,
+            commit_message,
+            commit_description,
+            tags=tags or (),
+            overwrite=overwrite,
+            max_shard_size=max_shard_size,
         )

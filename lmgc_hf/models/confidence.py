@@ -10,8 +10,6 @@ from lmgc_hf.core.mixing import Mixing, softmax
 # Below these, a long sentence's many doubts say nothing more about any one of its relations.
 _LOWEST_LOG_MASS = -4.0
 _LOWEST_PROBABILITY = 1e-3
-# Without calibration, a score is the share of the reranked candidates that agree.
-_UNCALIBRATED = (0.0, 0.0, 1.0, 0.0, 0.0)
 
 
 def relation_evidence(
@@ -45,10 +43,10 @@ def relation_evidence(
 
 
 def with_scores(
-    sentence: Sentence, evidence: Sequence[Sequence[float]], weights: Sequence[float] | None
+    sentence: Sentence, evidence: Sequence[Sequence[float]], weights: Sequence[float]
 ) -> Sentence:
     """The sentence with a ``score`` on each relation."""
-    logits = [sum(w * x for w, x in zip(weights or _UNCALIBRATED, row, strict=True)) for row in evidence]
+    logits = [sum(w * x for w, x in zip(weights, row, strict=True)) for row in evidence]
     scored = zip(sentence.tree or (), logits, strict=True)
     return replace(sentence, tree=tuple(replace(r, score=(1 + math.tanh(x / 2)) / 2) for r, x in scored))
 

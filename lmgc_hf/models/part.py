@@ -20,11 +20,13 @@ from lmgc_hf.checkpoints.backbones import (
     stored_config,
 )
 from lmgc_hf.checkpoints.checksums import verify_checksums
+from lmgc_hf.checkpoints.history import CHANGED
 from lmgc_hf.checkpoints.origins import Origin
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.files import StrPath
 from lmgc_hf.models.checkpoint import Checkpoint
-from lmgc_hf.runtime.deferred import defer_weight
+from lmgc_hf.runtime.deferred import defer_weight, present_parameters
+from lmgc_hf.runtime.devices import chosen_device, use_one_thread_after_fork
 from lmgc_hf.runtime.encoders import Encoder, Runtime, StockEncoder, low_precision_encoder
 from lmgc_hf.runtime.tokens import RunTokenizer, WordTokenizer
 
@@ -38,6 +40,7 @@ class Part(Checkpoint):
     origin: Origin | None = None
     _word_tokenizer: WordTokenizer | None = None
     _low_precision: Encoder | None = None
+    _last_check: tuple[list[tuple[int, int]], bool] = ([], False)
 
     @property
     def needs_tokenizer(self) -> bool:
@@ -62,11 +65,31 @@ class Part(Checkpoint):
         self._low_precision = low_precision_encoder(backbone, self._low_precision)
         return self._low_precision
 
+    def is_as_trained(self) -> bool:
+        """Whether it has the weights that its run left, apart from rounding to a lower precision."""
+        if self.origin is None or (
+            self.origin.record.get(CHANGED) and self.origin.config.get("dtype") == "float32"
+        ):
+            return False
+        if self._last_check[0] != self._versions():  # Comparing the weights themselves is slow.
+            is_same = self.dtype != torch.float32 or self.origin.has_weights_of(self)
+            self._last_check = self._versions(), is_same
+        return self._last_check[1]
+
+    def train(self, mode: bool = True) -> Self:
+        """As in torch. A fused optimiser leaves no trace in a weight's version, so this has to tell."""
+        if mode:
+            self._last_check = [], False
+        return super().train(mode)
+
+    def _versions(self) -> list[tuple[int, int]]:
+        return [(id(each), 0 if each.is_inference() else each._version) for each in present_parameters(self)]
+
     def __getstate__(self) -> dict[str, Any]:
         # Caches stay behind, so that using a part does not change the hash that `Dataset.map` takes of it.
         if self.tokenizer is not None:
             self.word_tokenizer.encode_texts([""])  # A tokenizer keeps the settings of its last call.
-        caches = ("_word_tokenizer", "_low_precision")
+        caches = ("_word_tokenizer", "_low_precision", "_last_check")
         return {name: value for name, value in super().__getstate__().items() if name not in caches}
 
     @classmethod
@@ -83,6 +106,9 @@ class Part(Checkpoint):
     def from_pretrained(cls, name: StrPath, **kwargs: Any) -> Self:
         """Load a folder or Hub repo. Adapters are merged into their backbone, giving an ordinary model."""
         hub_arguments = {key: kwargs.pop(key) for key in HUB_ARGUMENTS if key in kwargs}
+        device = kwargs.pop("device", None)
+        if dtype := kwargs.pop("torch_dtype", None):
+            kwargs.setdefault("dtype", dtype)
         folder = checkpoint_folder(name, kwargs.pop("subfolder", None) or "", **hub_arguments)
         stored = stored_config(folder)
         model_type = stored.pop("model_type", None)
@@ -123,6 +149,10 @@ class Part(Checkpoint):
         for weight, compute in deferred.items():
             if not weight.endswith(WORD_EMBEDDINGS):
                 defer_weight(model.get_submodule(weight.rpartition(".")[0]), compute)
+        model._last_check = model._versions(), True
+        if device is not None:
+            model.to(chosen_device(device))
+        use_one_thread_after_fork()
         return (model, report) if wants_report else model  # type: ignore[return-value]
 
     @classmethod

@@ -62,5 +62,5 @@ class Linker(Protocol):
     def read(self, states: Sequence[Tensor]) -> Tensor:
         """A row for each sentence, from ``segmenter.encode(sentences)``."""
 
-    def link(self, passage: Passage, labels: str = ...) -> Tree:
-        """One scored tree whose leaves are the passage's sentences."""
+    def link(self, passage: Passage, labels: str = ..., scored: bool = ...) -> Tree:
+        """One tree whose leaves are the passage's sentences."""

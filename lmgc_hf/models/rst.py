@@ -13,7 +13,7 @@ from lmgc_hf.core.analyses import Analysis, Candidate, Sentence
 from lmgc_hf.core.document import DocumentData
 from lmgc_hf.core.labels import coarse_labels
 from lmgc_hf.core.mixing import Mixing
-from lmgc_hf.core.trees import confident
+from lmgc_hf.core.trees import Tree, confident
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.files import StrPath
 from lmgc_hf.limits import MAX_SENTENCE_EDUS
@@ -28,6 +28,7 @@ from lmgc_hf.models.part import Part
 from lmgc_hf.models.protocols import Parser, Proposer, Reranker, Segmenter
 from lmgc_hf.models.reranking import rerank
 from lmgc_hf.models.roles import ROLES, load_parts
+from lmgc_hf.runtime.devices import chosen_device
 from lmgc_hf.runtime.encoders import DEFAULT_RUNTIME, Runtime
 from lmgc_hf.text.readings import sentences_of
 from lmgc_hf.text.run_ons import cut_run_ons
@@ -93,14 +94,16 @@ class RSTModel(Checkpoint):
         """Load a folder or a Hub repo, in fp32 unless ``dtype`` says otherwise."""
         hub_arguments = {key: kwargs.pop(key) for key in HUB_ARGUMENTS if key in kwargs}
         folder = checkpoint_folder(name, kwargs.get("subfolder") or "", **hub_arguments)
-        if isinstance(device := kwargs.get("device_map"), dict):
+        device = kwargs.get("device", kwargs.get("device_map"))
+        if isinstance(device, dict):
             raise ValueError("the parts run on one device; pass device= instead of a device map")
         config = kwargs.get("config") or RSTConfig.from_dict(stored_config(folder))
         config.name_or_path = name
         hub_arguments.pop("revision", None)
-        dtype = torch.float32 if kwargs.get("dtype") in (None, "auto") else kwargs["dtype"]
+        asked = (kwargs.get(name) for name in ("dtype", "torch_dtype"))
+        dtype = next((each for each in asked if each not in (None, "auto")), torch.float32)
         model = cls(config, **load_parts(folder, config.parts, dtype=dtype, **hub_arguments))
-        return (model if device in (None, "auto") else model.to(device)).eval()
+        return (model if device in (None, "auto") else model.to(chosen_device(device))).eval()
 
     def runtime(self, options: Options | None = None) -> Runtime:
         """The batches and precision for these options, or else for the checkpoint's own settings."""
@@ -126,7 +129,7 @@ class RSTModel(Checkpoint):
                     document,
                     analyses,
                     options.top_k,
-                    confident(self.linker.link(passage, options.labels), options.min_score or 0.0),
+                    confident(self.link(passage, options.labels), options.min_score or 0.0),
                 )
                 for document, (analyses, passage) in zip(
                     documents, self.passages(documents, options), strict=True
@@ -134,6 +137,20 @@ class RSTModel(Checkpoint):
             ]
         analyses = self.analyze([each for document in documents for each in sentences_of(document)], options)
         return [with_analyses(document, analyses[own], options.top_k) for document, own in _slices(documents)]
+
+    def link(self, passage: Passage, labels: str) -> Tree:
+        """The linker's tree over the sentences, with scores where they hold."""
+        return self.linker.link(passage, labels, self._scores_links(labels))
+
+    def _scores_links(self, labels: str) -> bool:
+        is_fitted = labels in self.linker.config.calibration
+        return is_fitted and _left_by_one_run([self.segmenter, self.parser]) and self.linker.is_as_trained()
+
+    def _score_weights(self, labels: str) -> list[float] | None:
+        """Calibration holds only for the parts that it was fitted to."""
+        parts = [part for name, part in self.parts().items() if name != "linker"]
+        weights = self.config.calibration.get(labels)
+        return weights if weights and _left_by_one_run(parts) else None
 
     def cut_run_ons(self, document: DocumentData, options: Options) -> DocumentData:
         """The document with the sentence boundaries that only its EDUs show, if it may have any."""
@@ -149,6 +166,11 @@ class RSTModel(Checkpoint):
                 f"{name or 'this model'} has no linker, the part that joins sentences, so it cannot give "
                 "scope='document'. Use scope='sentence', a bundled model, or add a linker with: lmgc train "
                 f"--recipe linker --set linker.model={name or 'MODEL'} --data_dir CORPUS --output_dir FOLDER"
+            )
+        if options.min_score and not self._scores_links(options.labels):
+            raise CheckpointError(
+                "this model's links have no scores, so min_score would leave them all out. It was validated "
+                "on too few documents, or a part has changed since."
             )
 
     def forward(self, sentences: Sequence[Sentence]) -> dict[str, Any]:
@@ -245,24 +267,37 @@ class RSTModel(Checkpoint):
         trees_of = {
             index: best + rest[k:] for index, best, rest in zip(pending, ranked, proposed, strict=True)
         }
+        weights = self._score_weights(options.labels)
         for index, sentence in enumerate(sentences):
             trees = trees_of.get(index) or [Candidate(replace(sentence, tree=()), 0.0)]
-            analyses[index] = self._conclude(analyses[index].segmentations, trees, pool, options)
+            analyses[index] = self._conclude(analyses[index].segmentations, trees, pool, weights, options)
         return analyses
 
     def _conclude(
-        self, segmentations: list[Candidate], trees: list[Candidate], pool: int, options: Options
+        self,
+        segmentations: list[Candidate],
+        trees: list[Candidate],
+        pool: int,
+        weights: list[float] | None,
+        options: Options,
     ) -> Analysis:
         """Give the labels that were asked for, and score the relations of the trees that will be shown."""
         if options.labels == "coarse":
             classes = coarse_labels(self.parser.labels)
             trees = [replace(tree, sentence=tree.sentence.relabelled(classes)) for tree in trees]
-        mixing, weights = Mixing(**self.config.tree_mixing), self.config.calibration.get(options.labels)
+        if not weights:
+            return Analysis(trees[0].sentence, segmentations, trees)
+        mixing = Mixing(**self.config.tree_mixing)
         for rank, tree in enumerate(trees[: options.top_k]):
             rivals = [other for index, other in enumerate(trees[:pool]) if index != rank]
             evidence = relation_evidence([tree, *rivals], segmentations, mixing)
             trees[rank] = replace(tree, sentence=with_scores(tree.sentence, evidence, weights))
         return Analysis(trees[0].sentence, segmentations, trees)
+
+
+def _left_by_one_run(parts: Sequence[Part]) -> bool:
+    runs = {part.origin and part.origin.record.get("run") for part in parts}
+    return len(runs) == 1 and all(part.is_as_trained() for part in parts)
 
 
 def _slices(documents: Sequence[DocumentData]) -> Iterator[tuple[DocumentData, slice]]:

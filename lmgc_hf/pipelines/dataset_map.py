@@ -66,7 +66,9 @@ class MapCall:
     def columns(self, results: list[dict[str, Any]], alternatives: bool) -> dict[str, Any]:
         """The results as the new columns."""
         types, has_columns = _arrow_types(alternatives), isinstance(self.inputs, Mapping)
-        if not (has_columns and "words" in self.inputs):
+        # A column of that name beside the text may be a count, which must stay.
+        is_only_input = has_columns and "words" in self.inputs and "text" not in self.inputs
+        if not (is_only_input or any("words" in result for result in results)):
             del types["words"]
         columns = {name: TypedColumn([result.get(name) for result in results], types[name]) for name in types}
         # Arrays of one value each are how a single row can have types.

@@ -1,12 +1,12 @@
 """The pipeline's input forms, checked and turned into documents."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 from typing import Any
 
 from lmgc_hf.core.document import DocumentData, edus_at
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
-from lmgc_hf.text.blocks import find_blocks
+from lmgc_hf.text.blocks import blocks_of, find_blocks
 from lmgc_hf.text.edu_groups import group_edus
 from lmgc_hf.text.languages import is_english
 from lmgc_hf.text.sentences import has_lost_breaks, split_sentences
@@ -18,17 +18,20 @@ FORMS = ("text", "sentences", "words", "edus")
 def read_document(item: Any, layout: str = "auto", language: str | None = None) -> DocumentData:
     """One input as a document with its blocks and sentences, and any words or EDUs that the caller gave."""
     if isinstance(item, DocumentData):
-        return (
+        read = (
             _resentenced(item, layout, language)
             if item.edus
             else _unsplit(item.id, item.text, layout, language)
         )
+        return replace(read, own_keys=item.own_keys, _entry_keys=item._entry_keys)
     if isinstance(item, str):
         item = {"text": item}
     if not isinstance(item, Mapping):
         found = "the value is missing" if item is None else f"got {_shown(item)}"
         raise TypeError(f"expected a string, or a dict with one of the keys {', '.join(FORMS)}, but {found}")
     forms = [form for form in FORMS if item.get(form) is not None]
+    # A key may only share a form's name, as a count of words does.
+    forms = [form for form in forms if _may_hold(form, item[form])] or forms[:1]
     if not forms and (empty := [form for form in FORMS if form in item]):
         raise ValueError(f"the value of {empty[0]!r} is missing")
     if len(forms) != 1:
@@ -56,6 +59,12 @@ def rows_of(inputs: Any) -> Iterator[tuple[str, Any]]:
         return ((f"row {number}", inputs[number]) for number in range(len(inputs)))
     noun = "input" if isinstance(inputs, list | tuple | Iterator) else "row"
     return ((f"{noun} {number}", item) for number, item in enumerate(inputs))
+
+
+def _may_hold(form: str, value: Any) -> bool:
+    return (
+        isinstance(value, str) if form == "text" else isinstance(value, Sized) and not isinstance(value, str)
+    )
 
 
 def _unsplit(name: Any, text: str, layout: str, language: str | None) -> DocumentData:
@@ -96,7 +105,7 @@ def _presplit(name: Any, form: str, groups: list[list[str]]) -> DocumentData:
 def _resentenced(document: DocumentData, layout: str, language: str | None) -> DocumentData:
     """Without its trees, and with sentences that end only where an EDU ends."""
     text = _checked_size(document.text)
-    blocks = find_blocks(text, layout)
+    blocks = blocks_of(replace(document, blocks=[]), layout)
     groups = group_edus(replace(document, blocks=blocks), language)
     spans = [trimmed(text, edu.start, edu.end) for edu in document.edus]
     sentences = [(spans[group[0]][0], spans[group[-1]][1]) for group in groups]

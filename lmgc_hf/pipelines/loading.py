@@ -12,7 +12,8 @@ def load_pipeline(model: StrPath | None = None, device: Any = None, **options: A
     """Like ``transformers.pipeline``, but a checkpoint's error arrives as it is, not inside a traceback.
 
     Args:
-        model: A folder, a Hub id, or the name of a bundled model, such as ``default``.
+        model: A folder, a Hub id, or the name of a bundled model, such as ``default``. Without one,
+            each text's language decides.
     """
     if isinstance(device, str) and device.lstrip("-").isdigit():
         device = int(device)

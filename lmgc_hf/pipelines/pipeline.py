@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass, fields
+from itertools import compress
+from operator import not_
 from typing import Any
 
 import torch
@@ -10,7 +12,7 @@ from huggingface_hub import CommitInfo
 from transformers import AutoConfig, AutoModel, Pipeline
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from lmgc_hf.bundled import DEFAULT_MODEL
+from lmgc_hf.bundled import MULTILINGUAL_MODEL, UNNAMED_MODEL
 from lmgc_hf.core.document import DocumentData
 from lmgc_hf.core.records import to_record
 from lmgc_hf.files import StrPath
@@ -20,6 +22,7 @@ from lmgc_hf.models.roles import PART_CLASSES
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.pipelines.dataset_map import MapCall
 from lmgc_hf.pipelines.inputs import read_document, rows_of
+from lmgc_hf.runtime.devices import chosen_device
 from lmgc_hf.text.languages import ENGLISH, is_english
 
 TASK = "rst-parsing"
@@ -41,6 +44,8 @@ class RSTPipeline(Pipeline):
     ``edus``, and perhaps an ``id``. A list, column or DataFrame gives a list of results. A generator or torch
     dataset gives them one by one. The options, here or in a call, are the fields of ``Options``.
     ``dataset.map(parser, batched=True)`` adds the results to a dataset as typed columns.
+
+    Where no model is named, a document that is clearly not English goes to the multilingual model.
     """
 
     # Each part of the model brings its own tokenizer.
@@ -51,8 +56,14 @@ class RSTPipeline(Pipeline):
         if not hasattr(model, "predict"):
             raise TypeError(f"the {TASK} task needs an RSTModel, not a {type(model).__name__}")
         kwargs.pop("local_files_only", None)
-        super().__init__(model, **kwargs)
-        self._warned_of_language = False
+        asked = kwargs.pop("device", None)
+        device = model.device if asked is None and model.device.type != "cpu" else chosen_device(asked)
+        # Under a launcher, transformers takes the model's device whatever it is asked for.
+        if device != model.device:
+            model.to(device)
+        super().__init__(model, device=model.device, **kwargs)
+        self._chooses_model = model.config.name_or_path == UNNAMED_MODEL
+        self._multilingual: RSTModel | None = None
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:
         _, settings, _ = self._sanitize_parameters(**kwargs)
@@ -68,7 +79,7 @@ class RSTPipeline(Pipeline):
 
     def __getstate__(self) -> dict[str, Any]:
         # `Dataset.map` finds its cache by a hash of this, which use must not change.
-        return {**vars(self), "_warned_of_language": False}
+        return {**vars(self), "_multilingual": None}
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         kwargs.pop("num_workers", None)
@@ -78,28 +89,41 @@ class RSTPipeline(Pipeline):
         Options(**kwargs)
         return {}, kwargs, {}
 
-    def preprocess(self, input_: Any, layout: str = "auto", language: str | None = None) -> DocumentData:
-        """Check one input, and find its blocks and sentences."""
+    def preprocess(
+        self, input_: Any, layout: str = "auto", language: str | None = None, place: str = "the input"
+    ) -> DocumentData:
+        """Check one input, and find its blocks and sentences. ``place`` names one that has no id."""
         document = read_document(input_, layout, language)
-        known = set(self.model.config.languages)
-        if self._warned_of_language or known - {ENGLISH} or is_english(document.text, language):
-            return document
-        self._warned_of_language = True
-        warnings.warn(
-            "This text does not seem to be English. "
-            + (
-                "The model knows only English, so"
-                if known
-                else "Unless the model was trained on its language,"
-            )
-            + " its EDUs and relations will mean little. For other languages, use "
-            "lmgc_hf.MULTILINGUAL_MODEL, or --model multilingual.",
-            stacklevel=3,
-        )
+        if doubt := self.language_warning(document.text, language):
+            warnings.warn(f"{document.id if document.id != '' else place}: {doubt}", stacklevel=3)
         return document
 
+    def language_warning(self, text: str, language: str | None = None) -> str | None:
+        """Why the result for this text will mean little, if an English model was named for it."""
+        known = set(self.model.config.languages)
+        if self._chooses_model or known - {ENGLISH} or is_english(text, language):
+            return None
+        cause = "The model knows only English, so" if known else "Unless the model learned its language,"
+        return (
+            f"this text does not seem to be English. {cause} its EDUs and relations will mean little. "
+            "Name no model, or use lmgc_hf.MULTILINGUAL_MODEL (--model multilingual)."
+        )
+
     def _forward(self, documents: list[DocumentData], options: Options) -> list[DocumentData]:
-        return self.model.predict(documents, options)
+        is_foreign = [
+            self._chooses_model and not is_english(each.text, options.language) for each in documents
+        ]
+        foreign = list(compress(documents, is_foreign))
+        others = iter(self._multilingual_model().predict(foreign, options) if foreign else ())
+        own = iter(self.model.predict(list(compress(documents, map(not_, is_foreign))), options))
+        return [next(others if each else own) for each in is_foreign]
+
+    def _multilingual_model(self) -> RSTModel:
+        if self._multilingual is None:
+            self._multilingual = RSTModel.from_pretrained(MULTILINGUAL_MODEL, dtype=self.model.dtype)
+            if self.device != self._multilingual.device:
+                self._multilingual.to(self.device)
+        return self._multilingual
 
     def postprocess(self, documents: list[DocumentData]) -> list[dict[str, Any]]:
         """The parsed documents as plain dicts."""
@@ -122,7 +146,7 @@ class RSTPipeline(Pipeline):
         characters = 0
         for place, item in rows:
             try:
-                documents.append(self.preprocess(item, options.layout, options.language))
+                documents.append(self.preprocess(item, options.layout, options.language, place))
             except (TypeError, ValueError) as error:
                 yield from self._parse(documents, options)  # What came before a bad input is not lost.
                 kind = TypeError if isinstance(error, TypeError) else ValueError
@@ -157,7 +181,7 @@ def _register() -> None:
             TASK,
             pipeline_class=RSTPipeline,
             pt_model=AutoModel,
-            default={"model": (DEFAULT_MODEL, "main")},
+            default={"model": (UNNAMED_MODEL, "main")},
             type="text",
         )
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from lmgc_hf.runtime.interruption import stop_if_abandoned
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -36,5 +38,6 @@ def map_batches(
     """Apply ``function`` to batches of similar length, and return its results in the order of ``items``."""
     results: dict[int, Result] = {}
     for batch in length_sorted_batches(lengths, limits):
+        stop_if_abandoned()
         results.update(zip(batch, function([items[index] for index in batch]), strict=True))
     return [results[index] for index in range(len(items))]

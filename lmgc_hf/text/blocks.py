@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
-from lmgc_hf.core.document import Block
+from lmgc_hf.core.document import Block, DocumentData
 from lmgc_hf.text.commonmark import markdown_blocks
 from lmgc_hf.text.lexicon import SUBJECTS
-from lmgc_hf.text.lines import dangles, ends_in_stop, had_room, line_spans, runs, starts_afresh
+from lmgc_hf.text.lines import LINE_END, dangles, ends_in_stop, had_room, line_spans, runs, starts_afresh
 from lmgc_hf.text.turns import find_turns
 from lmgc_hf.text.words import UNSPACED, trimmed
 
@@ -51,6 +51,13 @@ def find_blocks(text: str, layout: str = "auto") -> list[Block]:
         Block(*trimmed(text, spans[block.span[0]][0], spans[block.span[-1]][1]), block.kind, block.level)
         for block in found
     ]
+
+
+def blocks_of(document: DocumentData, layout: str = "auto") -> list[Block]:
+    """The blocks that a document has, or else those of its text."""
+    # A file of EDUs puts them all on one line, where the first one's marker would claim the rest.
+    is_flattened = len(document.edus) > 1 and not LINE_END.search(document.text)
+    return document.blocks or find_blocks(document.text, "prose" if is_flattened else layout)
 
 
 def check_layout(layout: object) -> None:

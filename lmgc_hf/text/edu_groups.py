@@ -4,6 +4,7 @@ from bisect import bisect_left
 from itertools import pairwise
 
 from lmgc_hf.core.document import DocumentData
+from lmgc_hf.text.blocks import blocks_of
 from lmgc_hf.text.sentences import split_sentences
 
 
@@ -11,7 +12,7 @@ def group_edus(document: DocumentData, language: str | None = None) -> list[rang
     """The indices of each sentence's EDUs. An EDU that runs over a sentence's end joins the two."""
     edus = document.edus
     index_at = {edu.start: index for index, edu in enumerate(edus)}
-    sentences = document.sentences or split_sentences(document.text, document.blocks or None, language)
+    sentences = document.sentences or split_sentences(document.text, blocks_of(document), language)
     edges = {0, len(edus), *(index_at[start] for start, _ in sentences if start in index_at)}
     if not document.sentences and any(root.children for root in document.roots):
         edges |= _unpunctuated_starts(document, sorted(edges))

@@ -1,5 +1,6 @@
 """The corpus of a run, which may be a mixture of several."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -12,9 +13,11 @@ from lmgc_hf.text.languages import main_languages
 from lmgc_hf.training.settings import Recipe
 
 
-def read_training_corpus(recipe: Recipe, data_dir: Path) -> Corpus:
+def read_training_corpus(
+    recipe: Recipe, data_dir: Path, earlier_splits: Mapping[str, str] | None = None
+) -> Corpus:
     """The corpus in ``data_dir``, or the recipe's ``corpora`` below it."""
-    read = partial(read_corpus, skip_bad_files=recipe.skip_bad_files)
+    read = partial(read_corpus, skip_bad_files=recipe.skip_bad_files, earlier_splits=earlier_splits)
     if not recipe.corpora:
         return read(data_dir, recipe.sentence_file, recipe.ptb_dir, detokenize=recipe.detokenize)
     return mix_corpora(

@@ -1,7 +1,6 @@
 """A whole training run: base models, candidates, rerankers, linker, and the checkpoint of them all."""
 
 import logging
-import re
 import shutil
 import warnings
 from collections.abc import Mapping, Sequence
@@ -11,22 +10,25 @@ from pathlib import Path
 
 from lmgc_hf.bundled import resolve_model
 from lmgc_hf.checkpoints.backbones import backbone_folder, checkpoint_folder
-from lmgc_hf.checkpoints.layout import REPORT_FILE, Json, write_json
+from lmgc_hf.checkpoints.history import TEXTS, read_lineage, splits_of_texts
+from lmgc_hf.checkpoints.layout import CONFIG_FILE, REPORT_FILE, Json, read_json, write_json
 from lmgc_hf.core.labels import read_descriptions
 from lmgc_hf.core.mixing import Mixing
 from lmgc_hf.data.builder import load_corpus
-from lmgc_hf.data.conditions import sample_rows
+from lmgc_hf.data.conditions import sample_rows, short_rows
 from lmgc_hf.data.passages import passage_rows
 from lmgc_hf.data.rows import Row, row_to_sentence
+from lmgc_hf.data.splits import recorded_texts
 from lmgc_hf.evaluation.summary import summarize
 from lmgc_hf.models.configuration import RSTConfig
 from lmgc_hf.models.reranking import score_candidates
 from lmgc_hf.models.roles import ROLES
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.training.corpora import corpus_name, languages_of, read_training_corpus, weighted
+from lmgc_hf.training.output_folder import OutputFolder
 from lmgc_hf.training.settings import Recipe, RerankerSettings, TrainingSettings
 from lmgc_hf.training.stages.base_models import BaseModels, run_base_stages
-from lmgc_hf.training.stages.calibration import fit_calibration
+from lmgc_hf.training.stages.calibration import fit_calibration, relation_outcomes
 from lmgc_hf.training.stages.candidates import propose_candidates, read_examples, split_into_folds
 from lmgc_hf.training.stages.distillation import run_distillation
 from lmgc_hf.training.stages.environment import Environment
@@ -34,8 +36,8 @@ from lmgc_hf.training.stages.linker_run import LinkerRun, record_added_linker
 from lmgc_hf.training.stages.lm_head import HeadSettings, fit_head, has_lm_head
 from lmgc_hf.training.stages.pretrained import check_backbone
 from lmgc_hf.training.stages.reranker import train_reranker, tune_mixing, warm_start_settings
-from lmgc_hf.training.stages.store import Stages, digest_rows, fingerprint
-from lmgc_hf.training.stages.svm import as_installed
+from lmgc_hf.training.stages.store import Stages, digest_rows, digest_trees, fingerprint
+from lmgc_hf.training.stages.svm import check_spacy_model
 
 logger = logging.getLogger(__name__)
 
@@ -46,17 +48,24 @@ WORK_FOLDER = "_work"
 class Run:
     """Calling ``train`` again with the same ``output_dir`` goes on where the last call stopped."""
 
-    def __init__(self, recipe: Recipe, data_dir: Path, output_dir: Path) -> None:
+    def __init__(self, recipe: Recipe, data_dir: Path, output_dir: Path, overwrite: bool = False) -> None:
         if recipe.svm_parser:
-            recipe = replace(recipe, svm_parser=as_installed(recipe.svm_parser))
-        self.recipe, self.output_dir = recipe, output_dir
+            check_spacy_model(recipe.svm_parser)
+        self.recipe, self.output = (
+            recipe,
+            OutputFolder(output_dir, Path(recipe.work_dir or output_dir / WORK_FOLDER), overwrite),
+        )
+        self.source_folder = _source_folder(recipe, output_dir)
+        self.output.check_is_ours()
+        self.source_records = read_lineage(self.source_folder) if self.source_folder else []
         self.environment = Environment.start(recipe)
-        self.stages = Stages(Path(recipe.work_dir or output_dir / WORK_FOLDER), self.environment.state)
+        self.stages = Stages(self.output.work, self.environment.state)
         self.descriptions = read_descriptions(recipe.label_descriptions)
         both = {"segmentation": recipe.segmentation_reranker, "tree": recipe.tree_reranker}
         self.rerankers = {stage: settings for stage, settings in both.items() if settings}
         with self.environment.state.main_process_first():
-            self.corpus = read_training_corpus(recipe, Path(data_dir))
+            self.corpus = read_training_corpus(recipe, Path(data_dir), self._earlier_splits())
+            self.is_finished = self.output.holds_model_of(self._inputs())
             splits = load_corpus(self.corpus, verbose=self.environment.state.is_main_process)
             self._check_backbones()
         self.corpus_name = corpus_name(recipe, self.corpus, Path(data_dir))
@@ -64,17 +73,56 @@ class Run:
         self.validation_rows = self._subset(
             list(splits.get("validation", [])), recipe.max_validation_sentences
         )
-        if not any(row["relations"] for row in self._reranked(self.train_rows)):
-            raise ValueError(
-                f"{data_dir}: no training sentence has a tree of two or more EDUs, at least within the "
-                "recipe's max_words and max_train_sentences"
-            )
+        self._check_has_trees(Path(data_dir))
         self.linking = LinkerRun.of(recipe, self.corpus, self.environment)
 
     def train(self) -> None:
         """Run every stage that is not finished, and assemble the model in ``output_dir``."""
-        if self.recipe.linker and self.recipe.linker.model:
-            self._add_linker(self.recipe.linker.model)
+        if self.is_finished:
+            logger.info(
+                "%s has the finished model of these settings and data; to train again, pass --overwrite",
+                self.output.path,
+            )
+            return
+        if self.environment.state.is_main_process:
+            self.output.claim()
+        self._train()
+        self.environment.state.wait_for_everyone()
+
+    def lineage(self) -> list[Json]:
+        """The records that the finished model will have."""
+        return [self._record(), *self.source_records]
+
+    def _earlier_splits(self) -> dict[str, str]:
+        """Texts stay where this folder's last run had them, and none that the source learned is held out."""
+        learned = {
+            text: split for text, split in splits_of_texts(self.source_records).items() if split == "train"
+        }
+        return splits_of_texts([read_json(self.output.path / REPORT_FILE)]) | learned
+
+    def _inputs(self) -> str:
+        """A digest of what the model is made from. A source's configs have the checksums of its weights."""
+        configs = sorted(self.source_folder.glob(f"*/{CONFIG_FILE}")) if self.source_folder else []
+        rows = list(map(digest_rows, self.corpus.splits.values()))
+        return fingerprint(
+            [self.recipe, self.descriptions, rows, digest_trees(self.corpus), list(map(read_json, configs))]
+        )
+
+    def _check_has_trees(self, data_dir: Path) -> None:
+        if not any(row["relations"] for row in self.corpus.splits["train"]):
+            raise ValueError(
+                f"{data_dir}: no relation in the training documents lies inside a sentence, so the "
+                "parser has nothing to learn from; add documents whose sentences have several EDUs"
+            )
+        if not any(row["relations"] for row in self._reranked(self.train_rows)):
+            raise ValueError(
+                f"{data_dir}: the recipe's limits leave no training sentence with a tree; raise max_words, "
+                "candidates.max_words or max_train_sentences"
+            )
+
+    def _train(self) -> None:
+        if self.source_folder:
+            self._add_linker(self.source_folder)
             return
         gold_rows = weighted(self.recipe, self._rows_for(self.recipe.base))
         rows, imitation = run_distillation(self.recipe, gold_rows, self.stages, self.environment)
@@ -95,24 +143,21 @@ class Run:
         if self.linking:
             parts["linker"] = [self.linking.run(base.segmenter, self.recipe.quantize, self.stages)]
         if self.environment.state.is_main_process:
-            self._assemble(parts, validation)
-        self.environment.state.wait_for_everyone()
+            with self.output.draft(self._inputs()) as folder:
+                self._assemble(parts, validation, folder)
 
-    def _add_linker(self, name: str) -> None:
-        """The output is the model ``name``, with its weights as they are stored, and a new linker."""
+    def _add_linker(self, source: Path) -> None:
+        """The output is the model in ``source``, with its weights as they are stored, and a new linker."""
         assert self.linking
-        source = checkpoint_folder(resolve_model(name), "")
-        if source.resolve() == self.output_dir.resolve():
-            raise ValueError(f"linker.model is the output folder, {source}; give --output_dir a new one")
         config = RSTModel.from_pretrained(source).config
         parts = {role: [source / path for path in paths] for role, paths in config.parts.items()}
         parts["linker"] = [self.linking.run(parts["segmenter"][0], config.quantize, self.stages)]
         if self.environment.state.is_main_process:
-            model = self._gather(parts, config)
-            scores = self.linking.finish(model, self.output_dir)
-            record_added_linker(source, self.output_dir, config.parts, self._record(), scores)
-            model.config.save_pretrained(self.output_dir)
-        self.environment.state.wait_for_everyone()
+            with self.output.draft(self._inputs()) as folder:
+                model = self._gather(parts, config, folder)
+                scores = self.linking.finish(model, folder)
+                record_added_linker(source, folder, config.parts, self._record(), scores)
+                model.config.save_pretrained(folder)
 
     def _check_backbones(self) -> None:
         """A backbone that is out of reach or of the wrong kind should stop the run now, not hours in."""
@@ -136,22 +181,22 @@ class Run:
                 )
 
     def _subset(self, rows: list[Row], count: int | None) -> list[Row]:
-        return sample_rows(_at_most(rows, self.recipe.max_words), count)
+        return sample_rows(short_rows(rows, self.recipe.max_words), count)
 
     def _rows_for(self, *sections: TrainingSettings | None) -> list[Row]:
         """The training sentences, and their passages if one of these sections of the recipe takes them."""
         if not any(section and section.passages for section in sections):
             return self.train_rows
-        return self.train_rows + _at_most(passage_rows(self.corpus, self.train_rows), self.recipe.max_words)
+        return self.train_rows + short_rows(passage_rows(self.corpus, self.train_rows), self.recipe.max_words)
 
     def _reranked(self, rows: Sequence[Row]) -> list[Row]:
         """The rows that rerankers train on or are validated on."""
-        return _at_most(rows, self.recipe.candidates.max_words if self.rerankers else None)
+        return short_rows(rows, self.recipe.candidates.max_words if self.rerankers else None)
 
     def _validated(self) -> list[Row]:
         """The rows that rerankers and the whole model are validated on."""
         words = self.recipe.candidates.max_validation_words if self.rerankers else None
-        return _at_most(self._reranked(self.validation_rows), words)
+        return short_rows(self._reranked(self.validation_rows), words)
 
     def _candidates(self, base: BaseModels, rows: Sequence[Row], k: int, beams: Mapping[str, int]) -> Path:
         rows = self._reranked(rows)
@@ -230,32 +275,27 @@ class Run:
         ]
         return self.stages.run(f"{stage}_reranker", inputs, work) / "reranker"
 
-    def _gather(self, parts: dict[str, list[Path]], config: RSTConfig) -> RSTModel:
-        """Copy the parts into ``output_dir``, and load them from there."""
-        logger.info("assembling the model in %s", self.output_dir)
+    def _gather(self, parts: dict[str, list[Path]], config: RSTConfig, folder: Path) -> RSTModel:
+        """Copy the parts into ``folder``, and load them from there."""
+        logger.info("assembling the model in %s", self.output.path)
         config.architectures, config.parts = [RSTModel.__name__], {}
-        # Written last, so that a half-assembled folder is never taken for a model.
-        (self.output_dir / "config.json").unlink(missing_ok=True)
-        stems = [role.folders(1)[0] for role in ROLES.values()]
-        for path in self.output_dir.glob("*/"):
-            if re.sub(r"_\d+$", "", path.name) in stems:  # An earlier run may have had more parts.
-                shutil.rmtree(path)
         for role in filter(parts.get, ROLES):
             sources = parts[role]
             config.parts[role] = ROLES[role].folders(len(sources))
             for name, source in zip(config.parts[role], sources, strict=True):
-                shutil.copytree(source, self.output_dir / name)
-        return RSTModel.from_pretrained(self.output_dir, config=config).to(self.environment.state.device)
+                shutil.copytree(source, folder / name)
+        return RSTModel.from_pretrained(folder, config=config).to(self.environment.state.device)
 
     def _record(self) -> Json:
         return {
             "corpus": self.corpus_name,
+            TEXTS: recorded_texts(self.corpus),
             "recipe": asdict(self.recipe),
             "precision": self.environment.precision,
             "processes": self.environment.state.num_processes,
         }
 
-    def _assemble(self, parts: dict[str, list[Path]], validation: list[Path]) -> None:
+    def _assemble(self, parts: dict[str, list[Path]], validation: list[Path], folder: Path) -> None:
         """Gather the parts, then tune what joins them on the validation sentences."""
         model = self._gather(
             parts,
@@ -264,6 +304,7 @@ class Run:
                 quantize=self.recipe.quantize,
                 languages=languages_of(self.corpus),
             ),
+            folder,
         )
         for stage, settings in self.rerankers.items():
             if settings.prediction_margin is not None:
@@ -280,23 +321,29 @@ class Run:
         rows = self._validated()
         golds = [row_to_sentence(row) for row in rows if row["is_subtree"]]
         logger.info("calibrating scores on %d sentences", len(golds))
-        model.config.calibration = fit_calibration(model, golds)
+        model.config.calibration = fit_calibration([relation_outcomes(model, golds)])
         report = self._record()
         if rows:
             logger.info("scoring %d validation sentences", len(rows))
             report["validation"] = summarize(model, rows, self.corpus.members)
-        if self.linking and (scores := self.linking.finish(model, self.output_dir)):
+        if self.linking and (scores := self.linking.finish(model, folder)):
             report["document_trees"] = {"validation": scores}
-        write_json(self.output_dir / REPORT_FILE, report)
-        model.config.save_pretrained(self.output_dir)
+        write_json(folder / REPORT_FILE, report)
+        model.config.save_pretrained(folder)
+
+
+def _source_folder(recipe: Recipe, output_dir: Path) -> Path | None:
+    """The finished model that the run starts from, if any."""
+    name = (recipe.fine_tuning and recipe.fine_tuning.model) or (recipe.linker and recipe.linker.model)
+    source = checkpoint_folder(resolve_model(name)) if name else None
+    if source and source.resolve() == output_dir.resolve():
+        raise ValueError(
+            f"{output_dir} is the model that this run starts from; give --output_dir a new folder"
+        )
+    return source
 
 
 def _lacks_head(settings: RerankerSettings) -> bool:
     return settings.scoring == "pll" and not has_lm_head(
         backbone_folder(settings.backbone, settings.revision)
     )
-
-
-def _at_most(rows: Sequence[Row], words: int | None) -> list[Row]:
-    """A recipe counts words between spaces. Counting as ``lmgc evaluate`` does would change released runs."""
-    return [row for row in rows if words is None or len(row["text"].split()) <= words]

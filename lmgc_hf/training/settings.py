@@ -166,6 +166,7 @@ class FineTuningSettings:
     head_learning_rate: Positive = 5e-4
     lora_rank: Count = 16
     masked_share: BelowOne = 0.05
+    calibration_folds: Whole = 3
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import lmgc_hf
 from lmgc_hf.checkpoints.adapters import merge_adapters, read_adapters
 from lmgc_hf.checkpoints.backbones import backbone_folder, load_backbone
 from lmgc_hf.checkpoints.history import CHANGED
+from lmgc_hf.cli.main import main
 from lmgc_hf.runtime.deferred import present_parameters
 from lmgc_hf.training.lora import LORA_SCALING
 from lmgc_hf.training.recipe import load_recipe
@@ -179,3 +180,17 @@ def test_a_document_tree_does_not_depend_on_its_batch(parser):
     for text, together in zip(HARD_TEXTS, parser(list(HARD_TEXTS), scope="document"), strict=True):
         assert len(together["relations"]) == max(len(together["edus"]) - 1, 0)
         assert_same_parse(parser(text, scope="document"), together)
+
+
+@pytest.mark.filterwarnings("error:.*English")
+def test_without_a_name_each_text_gets_the_model_of_its_language(capsys):
+    english, russian = "We left early because it rained.", "Мы ушли рано, потому что шёл дождь."
+    parser = pipeline("rst-parsing")
+    expected = [parser(english), pipeline("rst-parsing", model=lmgc_hf.MULTILINGUAL_MODEL)(russian)]
+    assert parser._multilingual is None
+    for result, wanted in zip(parser([russian, english, russian]), [expected[1], *expected], strict=True):
+        assert_same_parse(result, wanted)
+    assert main(["parse", "--text", russian, "--to", "json"]) == 0
+    assert_same_parse(json.loads(capsys.readouterr().out), expected[1])
+    with pytest.raises(UserWarning, match="not seem to be English"):
+        pipeline("rst-parsing", model=lmgc_hf.DEFAULT_MODEL)(russian)

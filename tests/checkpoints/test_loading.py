@@ -11,10 +11,13 @@ from transformers import pipeline
 
 import lmgc_hf
 from lmgc_hf import MPNetForPLLReranking, RSTModel
+from lmgc_hf.checkpoints.backbones import backbone_folder
+from lmgc_hf.checkpoints.layout import saving
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.hub.publishing import write_repo
 from lmgc_hf.models.roles import ROLES, Role
 from lmgc_hf.training.lora import TrainableRows, add_lora, save_trained
+from tests.hub.stand_in import StoredRepo
 
 TEXT = "If we left early, they waited because it rained."
 
@@ -183,3 +186,21 @@ def test_a_new_role_needs_only_its_row_in_the_table(folder, tmp_path, monkeypatc
     write_repo(model, tmp_path / "repo", "ada/parser")
     assert RSTModel.from_pretrained(tmp_path / "repo").judge.config.scheme == "r"
     assert "| `judge` | `MPNetForPLLReranking`" in (tmp_path / "repo/README.md").read_text("utf-8")
+
+
+def test_force_download_fetches_a_backbone_again(tiny_backbone, hub, tmp_path):
+    hub.repos["ada/backbone"] = StoredRepo(False)
+    hub.repos["ada/backbone"].commit(
+        "main", {path.name: path.read_bytes() for path in tiny_backbone.iterdir()}
+    )
+    weights = backbone_folder("ada/backbone", cache_dir=tmp_path) / "model.safetensors"
+    weights.write_bytes(b"damaged")
+    backbone_folder("ada/backbone", cache_dir=tmp_path, force_download=True)
+    assert weights.read_bytes() == (tiny_backbone / "model.safetensors").read_bytes()
+
+
+def test_a_file_in_use_on_windows_is_no_broken_pipe(monkeypatch, tmp_path):
+    with pytest.raises(OSError) as caught, monkeypatch.context() as patch, saving(tmp_path):
+        patch.setattr("sys.platform", "win32")
+        raise RuntimeError("The file is being used by another process. (os error 32)")
+    assert not isinstance(caught.value, BrokenPipeError) and "another process" in caught.value.strerror

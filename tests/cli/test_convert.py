@@ -1,5 +1,10 @@
+import io
+import json
+import sys
+
 import pytest
 
+from lmgc_hf.cli.main import main
 from lmgc_hf.documents import Document
 from tests.commands import files_in, json_lines
 from tests.documents.examples import document, rain, relations
@@ -34,7 +39,7 @@ def test_a_folder_is_mirrored_and_a_bad_file_is_named(lmgc, corpus, tmp_path):
 
 def test_many_documents_go_into_one_json_lines_file(lmgc, corpus, tmp_path):
     assert lmgc("convert", "in", "-o", "all.jsonl")[0] == 0
-    assert [each["id"] for each in json_lines((tmp_path / "all.jsonl").read_text())] == ["a", "b"]
+    assert [each["id"] for each in json_lines((tmp_path / "all.jsonl").read_text())] == ["a", "more/b"]
     for source in ("in", "all.jsonl"):
         status, out, err = lmgc("convert", source, "--to", "rs3")
         assert (status, out) == (1, "") and "holds one document" in err
@@ -60,9 +65,9 @@ def test_no_result_replaces_another_or_leaves_the_folder(lmgc, corpus, tmp_path)
 
 
 def test_inputs_and_earlier_results_are_not_destroyed(lmgc, corpus, tmp_path):
-    assert "would replace the input" in lmgc("convert", "in/a.rs3", "-o", "in/a.rs3")[2]
+    assert "would replace in/a.rs3" in lmgc("convert", "in/a.rs3", "-o", "in/a.rs3")[2]
     (tmp_path / "old.json").write_text("old")
-    assert lmgc("convert", "missing.rs3", "-o", "old.json")[0] == 1
+    assert lmgc("convert", "missing.rs3", "-o", "old.json", "--overwrite")[0] == 1
     assert (tmp_path / "old.json").read_text() == "old"
 
 
@@ -116,3 +121,42 @@ def test_a_tree_fits_the_terminal_and_can_be_folded(lmgc, tmp_path, monkeypatch)
     assert len((tmp_path / "a.tree").read_text().splitlines()) == 3
     assert lmgc("convert", "a.rs3", "--depth", 0)[1].startswith("(2 EDUs) We left")
     assert "option of the tree format" in lmgc("convert", "a.rs3", "--depth", 1, "--to", "json")[2]
+
+
+def test_a_bad_line_does_not_give_the_next_document_its_name(lmgc, tmp_path):
+    (tmp_path / "a.jsonl").write_text("{oops\n" + rain().to_string("json"))
+    assert lmgc("convert", "a.jsonl", "--to", "dis", "-o", "out/")[0] == 1
+    assert files_in(tmp_path / "out") == ["a/2.dis"]
+
+
+def test_wildcards_are_expanded_where_the_shell_leaves_them(lmgc, corpus):
+    rain().write("in/[x].rs3")
+    assert [
+        each["id"] for each in json_lines(lmgc("convert", "in/*/*.dis", "in/[x].rs3", "--to", "json")[1])
+    ] == ["b", "[x]"]
+    assert "*.none: No such file" in lmgc("convert", "*.none")[2]
+
+
+def test_no_id_becomes_the_name_of_a_windows_device(lmgc, tmp_path):
+    (tmp_path / "a.jsonl").write_text(
+        "".join(rain(id).to_string("json") for id in ("CON", "nul.txt", "console"))
+    )
+    assert lmgc("convert", "a.jsonl", "--to", "dis", "-o", "out/")[0] == 0
+    assert files_in(tmp_path / "out/a") == ["_CON.dis", "_nul.txt.dis", "console.dis"]
+
+
+def test_standard_output_is_utf8_with_lf_where_the_system_would_have_neither(tmp_path, monkeypatch):
+    rain("東京").write(tmp_path / "a.json")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "cp1252", newline="\r\n"))
+    assert main(["convert", str(tmp_path / "a.json"), "--to", "json"]) == 0
+    assert written.getvalue() == (tmp_path / "a.json").read_bytes()
+
+
+def test_json_keeps_the_users_own_keys_at_every_level(lmgc):
+    record = rain("a").to_dict() | {"source": {"tags": ["x"]}, "words": 5}
+    record["edus"][1]["speaker"], record["relations"][0]["note"], record["sentences"][0]["page"] = (
+        "Ana",
+        None,
+        3,
+    )
+    assert json_lines(lmgc("convert", "-", "--to", "json", stdin=json.dumps(record).encode())[1]) == [record]

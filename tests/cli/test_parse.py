@@ -40,7 +40,8 @@ def test_a_folder_in_many_encodings_with_one_bad_file(parse, tmp_path):
         (tmp_path / "in" / f"{encoding}.txt").write_bytes(TEXT.encode(encoding))
     (tmp_path / "in" / "damaged.txt").write_bytes(b"\x81")
     status, _, err = parse("in", "--to", "dis", "-o", "out")
-    assert status == 1 and "damaged.txt:1: byte 0x81" in err
+    assert status == 1 and "damaged.txt:1: byte 0x81" in err and "cp1252.txt:1: " in err
+    assert parse("in/cp1252.txt", "--encoding", "cp1252", "--to", "dis", "-o", "out")[0] == 0
     assert files_in(tmp_path / "out") == ["cp1252.dis", "utf-16.dis", "utf-8-sig.dis", "utf-8.dis"]
     assert len({path.read_bytes() for path in (tmp_path / "out").iterdir()}) == 1
 
@@ -249,3 +250,19 @@ def test_two_ranks_give_each_document_once_and_in_order(parse, tiny_model_dir, t
     alone = json_lines(parse("in.jsonl", "--to", "json")[1])
     assert [*map(without_scores, json_lines(shared))] == [*map(without_scores, alone)]
     assert [each["id"] for each in alone] == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("options", [[], ["--resegment"]])
+def test_a_records_own_keys_stay_and_one_that_a_result_needs_is_renamed(parse, options):
+    record = {"id": 7, "text": "We left because it rained.", "stars": 2, "words": 5, "sentences": 1}
+    first = parse("--to", "json", stdin=json.dumps(record).encode())[1]
+    for [result] in map(json_lines, (first, parse("--to", "json", *options, stdin=first.encode())[1])):
+        assert [result[key] for key in ("id", "stars", "words", "input_sentences")] == [7, 2, 5, 1]
+        assert result["sentences"] == [{"start": 0, "end": 26}]
+
+
+def test_an_english_model_names_each_document_in_another_language(parse):
+    records = [{"id": "a", "text": "Мы ушли рано."}, {"id": "b", "text": "We left."}, {"text": "他走了。"}]
+    status, out, err = parse("--to", "json", stdin="\n".join(map(json.dumps, records)).encode())
+    assert [line.split(": ")[2] for line in err.splitlines()] == ["a", "<stdin>:3"]
+    assert status == 0 and [each["id"] for each in json_lines(out)] == ["a", "b", ""]

@@ -1,5 +1,6 @@
 """A column of texts in, and a table of relations out."""
 
+import codecs
 import csv
 import io
 import shlex
@@ -130,21 +131,56 @@ def test_many_documents_make_one_table(lmgc, tmp_path, name, delimiter):
     ]
 
 
-@pytest.mark.parametrize("text", ["=1+1", "+1", "- an item", "@SUM(A1)"])
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "- an item", "@SUM(A1)"])
 def test_a_cell_that_begins_like_a_formula_stays_text(text):
     parsed = document([[text, text]], [(0, 1, 2, "NS", text)])
     parsed.id = text
-    [row] = csv.DictReader(io.StringIO(parsed.to_string("csv")))
+    [row] = csv.DictReader(io.StringIO(parsed.to_string("csv").removeprefix("\ufeff")))
     assert {row[key] for key in ("id", "label", "left_text", "right_text")} == {f"'{text}"}
     assert parsed.relation_table()[0]["left_text"] == text
+
+
+@pytest.mark.parametrize(
+    "content", ["id,text,,\n1,Go, now.,,\n", "id,text,,\n1,Go,now.\n", "id,text,note\n1,Go, now.,\n"]
+)
+def test_an_unquoted_comma_never_cuts_the_text(content):
+    records, [error] = read(content + "2,Stop.,,\n")
+    assert records == [("2", "Stop.")] and error.startswith("a.csv:2: this row has more cells")
+
+
+def test_every_row_leads_back_to_its_document(lmgc, tmp_path):
+    for name in ("a/x/1.rs3", "a/y/1.rs3", "b/x/1.rs3"):
+        rain().write(tmp_path / name)
+    (tmp_path / "b/posts.jsonl").write_text(rain().to_string("json") * 2)
+    assert lmgc("convert", "a", "b", "-o", "all.csv")[0] == 0
+    table = pd.read_csv("all.csv", keep_default_na=False)
+    assert list(table.id) == ["a/x/1", "y/1", "", "", "b/x/1"]
+    assert list(table.source) == ["a/x/1.rs3", "a/y/1.rs3", "b/posts.jsonl:1", "b/posts.jsonl:2", "b/x/1.rs3"]
+
+
+def test_csv_has_one_byte_order_mark_and_no_cell_too_long_for_excel(lmgc, tmp_path):
+    long = document([["😀" * 17_000, "東京."]], [(0, 1, 2, "NS", "a")])
+    (tmp_path / "a.jsonl").write_text(rain().to_string("json") + long.to_string("json"), "utf-8")
+    assert "too long for Excel" in lmgc("convert", "a.jsonl", "-o", "a.csv")[2]
+    content = (tmp_path / "a.csv").read_bytes()
+    assert content.startswith(codecs.BOM_UTF8 + b"id,") and content.count(codecs.BOM_UTF8) == 1
+    *_, row = pd.read_csv("a.csv").itertuples()
+    assert len(row.left_text.encode("utf-16-le")) <= 2 * 32_767 and (row.left_end, row.right_text) == (
+        17_000,
+        "東京.",
+    )
+    assert "😀" * 17_000 in long.to_string("tsv")
 
 
 @pytest.mark.slow
 def test_the_manual_runs(lmgc, tmp_path):
     manual = (Path(__file__).parents[2] / "docs/tables.md").read_text("utf-8")
-    (tmp_path / "reviews.csv").write_text(*code_blocks(manual, "csv"))
+    odd_ids = ["-1", "@ana", "'@ana", "'tis", "007", "7", "NA", "=1+1"]
+    more = "".join(f'{name},3,"If you go, book the terrace."\n' for name in odd_ids)
+    (tmp_path / "reviews.csv").write_text("".join(code_blocks(manual, "csv")) + more)
     for line in "".join(code_blocks(manual, "sh")).splitlines():
         assert lmgc(*shlex.split(line)[1:]) == (0, "", "")
     exec(*code_blocks(manual), names := {})
-    pd.testing.assert_frame_equal(names["relations"], names["table"])
+    pd.testing.assert_frame_equal(names["relations"].drop(columns="source"), names["table"])
+    assert list(names["merged"].id)[2:] == odd_ids
     assert names["causes"] == ["because the room was cold."]

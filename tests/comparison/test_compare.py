@@ -27,7 +27,7 @@ BEN = document(
 
 def scores(*arguments, **options):
     result = compare(*arguments, **options)
-    return [round(result[name], 1) for name in METRICS]
+    return [result[name] and round(result[name], 1) for name in METRICS]
 
 
 def test_scores_that_were_counted_by_hand():
@@ -39,9 +39,55 @@ def test_scores_that_were_counted_by_hand():
     ]
 
 
-def test_a_forest_is_scored_by_the_nodes_that_it_has():
-    forest = document([[edu.text for edu in ANA.edus]], [(2, 3, 4, "NN", "same-unit")])
-    assert scores(ANA, forest) == [100.0, 50.0, 50.0, 50.0, 50.0]
+def test_a_forest_is_compared_on_the_stretches_that_it_covers():
+    edus = [[edu.text for edu in ANA.edus]]
+    forest = document(edus, [(2, 3, 4, "NN", "same-unit")])
+    assert scores(ANA, forest) == scores(forest, ANA) == [100.0] * 5
+    assert compare(ANA, forest)["notes"] == ["Left out 2 span(s) of A that join separate trees of B."]
+    other = document(edus, [(1, 3, 4, "NS", "purpose-goal"), (1, 2, 3, "NN", "same-unit")])
+    assert scores(ANA, other) == [100.0, 50.0, 50.0, 50.0, 50.0]
+
+
+def test_a_side_without_trees_gives_no_score_for_trees():
+    bare = document([["Although it's late, we work", "to finish the roof."]])
+    assert scores(ANA, bare) == [50.0, None, None, None, None]
+    assert compare(ANA, bare)["notes"] == ["There are no trees in B, so only EDUs are compared."]
+
+
+def relabelled(*labels):
+    relations = [
+        (index, index + 1, 4, kind, label)
+        for index, (kind, label) in enumerate(zip(["SN", "NS", "NN"], labels, strict=True))
+    ]
+    return document([[edu.text for edu in ANA.edus]], relations)
+
+
+def test_different_sets_of_labels_give_no_score_for_relations():
+    result = compare(ANA, other := relabelled("concession", "reason", "same-unit"))
+    assert scores(ANA, other) == [100.0, 100.0, 100.0, None, None]
+    assert result["kappa"]["relation"] is result["labels"] is result["documents"][0]["full"] is None
+    assert "different sets of labels" in result["notes"][0]
+
+
+def test_fine_labels_meet_coarse_ones_at_their_classes():
+    coarse = relabelled("adversative", "causal", "same-unit")
+    assert scores(ANA, coarse) == scores(coarse, ANA) == [100.0, 100.0, 100.0, 66.7, 66.7]
+    assert compare(ANA, coarse)["labels"] == "coarse"
+
+
+def test_a_label_that_the_other_side_could_not_choose_is_not_held_against_it():
+    extended = relabelled("adversative-concession", "aside", "same-unit")
+    assert compare(extended, extended)["notes"] == []
+    both = [relabelled("adversative-concession", "purpose-goal", "same-unit"), rain()], [extended, rain()]
+    assert scores(*both) == [100.0] * 5 and compare(*both)["notes"][0].endswith(": aside.")
+
+
+@pytest.mark.parametrize("view", ["text", "json", "html"])
+def test_every_output_counts_the_unpaired_documents(tmp_path, capsys, view):
+    for name, each in {"a/1.rs3": ANA, "a/2.rs3": rain(), "a/3.rs3": chain(3), "b/1.rs3": BEN}.items():
+        each.write(tmp_path / name)
+    assert main(["compare", str(tmp_path / "a"), str(tmp_path / "b"), "--to", view]) == 0
+    assert "Left out 2 document(s) without a partner" in capsys.readouterr().out
 
 
 @quick
@@ -51,7 +97,9 @@ def test_a_document_agrees_with_itself_in_other_formats(tmp_path_factory, annota
     folder = tmp_path_factory.getbasetemp()
     for name in ("same.rs3", "same.json"):
         annotated.write(folder / name)
-    assert scores(folder / "same.rs3", folder / "same.json") == [100.0] * 5
+    expected = [100.0 if len(annotated.edus) > 1 else None]
+    expected += [100.0 if len(annotated.roots) < len(annotated.edus) else None] * 4
+    assert scores(folder / "same.rs3", folder / "same.json") == expected
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abd")), min_size=1))

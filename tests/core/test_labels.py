@@ -12,7 +12,18 @@ def test_only_gum_s_labels_have_classes():
     assert coarse_labels(rst_dt) == {label: label for label in rst_dt}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_foreign_label_leaves_the_others_their_classes():
+    labels = ["causal-cause", "joint-list", "causal-reason", "my-aside"]
+    assert list(coarse_labels(labels).values()) == ["causal", "joint", "causal", "my-aside"]
+    assert list(coarse_labels(["joint-list", "a", "b", "topic-change"]).values()) == [
+        "joint",
+        "a",
+        "b",
+        "topic-change",
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_user_s_descriptions_replace_ours(tmp_path, encoding):
     path = tmp_path / "mine.json"
     path.write_text('{"Cause": "raison d’être"}', encoding)

@@ -41,7 +41,7 @@ def test_no_style_moves_a_boundary(edus):
 
 def test_a_subset_is_short_ordered_repeatable_and_spread_out():
     rows = [row_of("word " * (n % 5) + "end.", document=f"{n:03}") for n in range(200)]
-    chosen = select_rows(rows, max_words=3, max_sentences=20)
+    chosen = select_rows(rows, max_tokens=3, max_sentences=20)
     assert chosen == select_rows(rows, 3, 20) == sorted(chosen, key=lambda row: row["id"])
     assert len(chosen) == 20 and {row["text"] for row in chosen} == {"end.", "word end."}
     assert chosen[-1]["document"] > "100"

@@ -1,9 +1,13 @@
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from lmgc_hf import Document, load_corpus
+from lmgc_hf.data.corpus import read_corpus
 from lmgc_hf.data.rows import row_to_sentence
+from lmgc_hf.data.splits import draw_splits, text_digest
 from lmgc_hf.errors import FormatError
 from tests.corpora import invent_document, invent_sentences, to_dis, write, write_gum
 from tests.data.sentences import analysis, edu_texts
@@ -53,9 +57,46 @@ def test_a_flat_folder_is_split_by_document_wherever_it_lies(tmp_path, load):
     names = [f"doc{number}" for number in range(20)]
     write_documents(tmp_path / "here", *names)
     splits = documents(load(tmp_path / "here"))
-    assert [len(each) for each in splits.values()] == [16, 2, 2]
+    assert all(splits.values()) and len(splits["train"]) > 10
     assert set.union(*splits.values()) == set(names)
     assert documents(load((tmp_path / "here").rename(tmp_path / "there"))) == splits
+
+
+def test_adding_and_renaming_files_moves_no_document(tmp_path):
+    def splits():
+        return {
+            row["document"].removeprefix("moved/"): split
+            for split, rows in read_corpus(tmp_path).splits.items()
+            for row in rows
+        }
+
+    write_documents(tmp_path, *(f"doc{number}" for number in range(30)))
+    before = splits()
+    (tmp_path / "moved").mkdir()
+    for path in list(tmp_path.glob("doc1*")):
+        path.rename(tmp_path / "moved" / path.name)
+    write_documents(tmp_path, *(f"new{number}" for number in range(30)))
+    assert before.items() < splits().items()
+
+
+@given(st.lists(st.text(min_size=1).map(text_digest), min_size=3, unique=True), st.data())
+def test_any_three_texts_fill_the_splits_and_stay_there_for_a_run_that_knows_them(digests, data):
+    first, with_trees, held_out = (
+        digests[:3],
+        {data.draw(st.sampled_from(digests[:3]))},
+        ("validation", "test"),
+    )
+    earlier = draw_splits(first, held_out, {}, with_trees)
+    assert sorted(earlier.values()) == ["test", "train", "validation"] and earlier[min(with_trees)] == "train"
+    assert earlier.items() <= draw_splits(digests, held_out, earlier, with_trees).items()
+
+
+def test_the_one_document_with_a_tree_in_a_sentence_is_trained_on(tmp_path):
+    for name in "ab":
+        write(tmp_path / f"{name}.dis", to_dis(("NN", "next", f"We left {name}.", "They waited.")))
+    for subject in ("clerk", "cook", "pilot", "farmer"):
+        write(tmp_path / "c.rs3", RS3.replace("clerk", subject))
+        assert {row["document"] for row in read_corpus(tmp_path).splits["train"]} == {"c"}
 
 
 def test_a_missing_split_is_held_out_of_train(tmp_path, load):
@@ -121,7 +162,7 @@ def test_the_annotations_of_one_text_share_a_split(tmp_path, load):
     texts = [
         {name.removeprefix("second/").removesuffix(".rs3") for name in names} for names in splits.values()
     ]
-    assert list(map(len, texts)) == [10, 1, 1] and sum(map(len, splits.values())) == 25
+    assert sum(map(len, texts)) == 12 and sum(map(len, splits.values())) == 25
 
 
 def test_a_training_copy_of_a_test_text_joins_the_test_split(tmp_path, load, capsys):

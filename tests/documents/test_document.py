@@ -68,7 +68,7 @@ def test_read_refuses_several_documents_and_read_all_yields_them(tmp_path):
     rain().write(tmp_path / "deeper" / "c.RS3")
     (tmp_path / "._c.rs3").write_bytes(b"\0\5")
     (tmp_path / "README.txt").write_text("Notes")
-    assert [each.id for each in Document.read_all(tmp_path)] == ["c", "a", "b"]
+    assert [each.id for each in Document.read_all(tmp_path)] == ["deeper/c", "a", "b"]
     with pytest.raises(FormatError, match=r"two\.jsonl: holds several"):
         Document.read(tmp_path / "two.jsonl")
 

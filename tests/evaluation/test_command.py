@@ -146,7 +146,7 @@ def test_a_file_of_the_model_s_own_candidates_scores_as_the_model(
         (["--documents", "--max_words", 9], "needs whole documents"),
         (["--output", "out.jsonl"], "--output writes the --candidates"),
         (["--candidates", "own.jsonl", "--calibration"], "does not go with --candidates"),
-        (["--max_words", 1], "no test sentence has at most 1 word"),
+        (["--max_words", 1], "no test sentence is short enough"),
     ],
 )
 def test_options_that_cannot_work_are_refused(run, options, message):

@@ -1,6 +1,5 @@
 import io
 import re
-import warnings
 from itertools import chain
 from unittest import mock
 
@@ -40,9 +39,10 @@ def test_unicode_is_read_without_a_word(tmp_path, encoding, text):
         ("因为下雨，我们很早就离开了。", "GB18030"),
     ],
 )
-def test_another_encoding_is_read_and_named(text, encoding):
-    with pytest.warns(UserWarning, match=f"a.txt: not UTF-8, so read as {encoding};"):
-        assert decode_text(text.encode(encoding), "a.txt") == text
+def test_another_encoding_is_never_guessed_and_is_read_once_it_is_named(text, encoding):
+    with pytest.raises(FormatError, match=r"a\.txt:\d+: byte 0x.. is not valid UTF-8.*--encoding"):
+        decode_text(text.encode(encoding), "a.txt")
+    assert decode_text(text.encode(encoding), "a.txt", encoding) == text
 
 
 @pytest.mark.filterwarnings("error")
@@ -75,9 +75,9 @@ def test_undecodable_bytes_are_refused_by_name(data, message):
 @given(
     st.sampled_from([TEXT, "It costs £5.", "Поезд ушёл.", "東京 called."]), st.integers(0x80, 0xFF), st.data()
 )
-def test_a_bad_byte_in_utf8_is_never_silent(text, byte, data):
+def test_a_bad_byte_in_utf8_is_refused(text, byte, data):
     place = data.draw(st.integers(0, len(text)))
-    with warnings.catch_warnings(action="error"), pytest.raises((FormatError, UserWarning), match=r"a\.txt"):
+    with pytest.raises(FormatError, match=r"a\.txt:\d: byte 0x.. is not valid UTF-8"):
         decode_text(text[:place].encode() + bytes([byte]) + text[place:].encode(), "a.txt")
 
 

@@ -12,7 +12,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
     path = tmp_path / "new" / "a.txt"
     write_atomically(path, "old")
     with pytest.raises(RuntimeError), open_atomically(path) as file:
-        file.write("half")
+        file.write(b"half")
         raise RuntimeError
     assert [(each.name, each.read_text()) for each in path.parent.iterdir()] == [("a.txt", "old")]
 

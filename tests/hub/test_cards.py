@@ -155,7 +155,7 @@ def test_a_run_that_starts_from_an_earlier_reranker_keeps_its_own_scores(
 ):
     model.tree_rerankers[0].save_pretrained(tmp_path / "earlier")
     settings = {"tree_reranker.backbone": str(tmp_path / "earlier"), "tree_reranker.lora_rank": "null"}
-    Run(tiny_recipe(tiny_backbone, **settings), tiny_gum, run_dir).train()
+    Run(tiny_recipe(tiny_backbone, **settings), tiny_gum, run_dir, overwrite=True).train()
     assert not list(run_dir.glob("*/*.py"))
     card = pushed(RSTModel.from_pretrained(run_dir))
     assert claimed_scores(card) and "`local:earlier`" in card

@@ -53,7 +53,11 @@ def test_a_dry_run_writes_exactly_what_is_uploaded(lmgc, run_dir, hub, tmp_path)
     assert uploaded == contents(tmp_path / "dry")
 
     status, _, err = lmgc("publish", "ada/parser", "--model", run_dir, "--dry-run", tmp_path / "dry")
-    assert status == 1 and "must be a new or empty folder" in err
+    assert status == 1 and "a new or empty folder" in err
+    assert (
+        lmgc("publish", "ada/parser", "--model", run_dir, "--dry-run", tmp_path / "dry", "--overwrite")[0]
+        == 0
+    )
     assert uploaded == contents(tmp_path / "dry")
 
 
@@ -239,3 +243,45 @@ def test_parse_and_evaluate_load_a_revision(lmgc, model, tiny_gum, hub, monkeypa
     for command in (["parse", "--text", "We waited."], ["evaluate", "--data_dir", tiny_gum]):
         assert lmgc(*command, "--model", "ada/parser", "--revision", "v2")[0] == 0
         assert lmgc(*command, "--model", "ada/parser")[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("changes", "flags", "private"),
+    [
+        ({}, [], False),
+        ({"corpus": "RST-DT"}, [], True),
+        ({"corpus": "letters"}, [], True),
+        ({"ancestors": [{"corpus": "letters"}]}, [], True),
+        ({"recipe": {"distillation": {"text_dir": "/home/ada/mail"}}}, [], True),
+        ({"recipe": {"distillation": {"text_dir": "data/MASC"}}}, [], False),
+        ({"corpus": "RST-DT"}, ["--public"], False),
+    ],
+)
+def test_a_new_repo_is_private_after_closed_data(lmgc, run_dir, edit_report, hub, changes, flags, private):
+    edit_report(**changes)
+    assert lmgc("publish", "ada/parser", "--model", run_dir, *flags)[0] == 0
+    assert hub.repos["ada/parser"].private is private
+
+
+def test_weights_that_were_trained_on_something_unrecorded_are_private_too(model, hub):
+    fine_tune(model)
+    model.push_to_hub("ada/unsaid")
+    model.push_to_hub("ada/open", private=False)
+    model.push_to_hub("ada/open")
+    assert [hub.repos[name].private for name in ("ada/unsaid", "ada/open")] == [True, False]
+
+
+def test_a_run_on_ones_own_files_makes_its_repo_private_before_it_trains(
+    train, tiny_gum, hub, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("lmgc_hf.training.run.Run.train", lambda _: None)
+    for name, data in (("gum", tiny_gum), ("own", tiny_gum / "rst/lisp_binary")):
+        train("--data_dir", data, "--output_dir", tmp_path / name, "--push_to_hub")
+    assert [hub.repos[name].private for name in ("ada/gum", "ada/own")] == [False, True]
+
+
+def test_the_scores_of_whole_documents_are_published(model, run_dir, hub):
+    model.push_to_hub("ada/parser")
+    scores = json.loads((run_dir / "training.json").read_text())["document_trees"]["validation"]
+    claimed = claimed_scores(hub.card("ada/parser"))["validation", "document_raw_text_full"]
+    assert claimed == scores["raw_text"]["coarse"]["all"]["full"]

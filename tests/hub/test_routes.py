@@ -88,7 +88,7 @@ answer = [type(parser).__module__, fingerprint(parser.model)]
 
 
 def test_without_the_package_the_repo_brings_its_code(model, hub, tmp_path):
-    _, without_package = publish_twice(model, hub)
+    _, without_package = publish_twice(model, hub, private=False)
     answer = in_fresh_process(
         f"""{without_package}{TUNE_SAVE_AND_PUSH}
 parser.model.tree_rerankers[0].push_to_hub("ada/reranker", token={TOKEN!r})
@@ -162,7 +162,7 @@ def test_the_papers_parts_are_published_too(tiny_backbone, hub, tmp_path):
     overrides = {f"segmentation_reranker.{name}": str(value) for name, value in gpt2.items()}
     Run(shrunk_paper(tiny_backbone, overrides), write_rstdt(tmp_path / "rstdt"), tmp_path / "run").train()
     model = RSTModel.from_pretrained(tmp_path / "run")
-    model.push_to_hub("ada/paper")
+    model.push_to_hub("ada/paper", private=False)
     card = hub.card("ada/paper")
     assert claimed_scores(card) and "LDC2002T07" in card
     assert b"because" not in hub.repos["ada/paper"].files()["parser/config.json"]

@@ -43,7 +43,8 @@ def test_a_reranker_with_adapters_is_published_merged(model, corpus, hub, tmp_pa
     trainer.push_to_hub(private=True, revision="v1", tags=["legal"])
     assert hub.repos["ada/tuned"].private
     assert {name for name in hub.repos["ada/tuned"].files("v1") if not name.endswith(".json")} == {
-        *(".gitattributes", "LICENSE", "README.md", "load_lmgc.py", "model.safetensors")
+        *(".gitattributes", "LICENSE", "README.md", "load_lmgc.py", "model.safetensors"),
+        *(".lmgc/LICENSE", ".lmgc/README.md"),
     }
     published = MPNetForPLLReranking.from_pretrained(hub.download("ada/tuned", tmp_path / "x", "v1"))
     groups = [[candidate.sentence for candidate in example.candidates] for example in examples[:5]]

@@ -33,3 +33,11 @@ def test_documents_keep_their_metadata_and_get_exact_offsets(tiny_model_dir):
     )
     assert pieces[-1].metadata == {"tags": ["a"], "start_index": TEXT.index("# Shops"), "headings": ["Shops"]}
     assert source.metadata == {"tags": ["a"]} and pieces[0].metadata["tags"] is not pieces[1].metadata["tags"]
+
+
+def test_the_overlap_may_equal_the_size_as_in_langchain(tiny_model_dir):
+    splitter = DiscourseTextSplitter(model=str(tiny_model_dir), chunk_size=25, chunk_overlap=25)
+    assert splitter.split_text("We left early because they waited.") == [
+        "We left early",
+        "because they waited.",
+    ]

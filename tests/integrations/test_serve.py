@@ -1,21 +1,28 @@
 """The server, over HTTP. scripts/check_page.py drives the page in a browser."""
 
+import asyncio
 import json
 import os
 import re
 import shlex
+import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
+import gradio
 import httpx
 import pytest
 from fastapi.testclient import TestClient
 from gradio_client import Client, handle_file
 
 from lmgc_hf import Document
-from lmgc_hf.integrations.serve import build_app
+from lmgc_hf.cli.main import main
+from lmgc_hf.integrations.serve import build_app, build_page
+from lmgc_hf.runtime import interruption
 
+FORM = "application/x-www-form-urlencoded"
 TEXT = "We left <i>early</i> because they waited."
 
 
@@ -58,6 +65,95 @@ def test_a_bad_request_is_refused_with_its_cause(client, url, body, status, caus
 def test_broken_json_and_another_host_s_name_are_refused(client):
     assert client.post("/parse", content="{", headers={"content-type": "application/json"}).status_code == 422
     assert client.post("/parse", json={"text": TEXT}, headers={"host": "pages.example"}).status_code == 400
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body"),
+    [
+        ("text/plain; charset=windows-1252", "The café’s shut.".encode("cp1252")),
+        ('application/json; charset="cp1252"', '{"text": "The café’s shut."}'.encode("cp1252")),
+        ("text/plain", '{"text": "The café’s shut."}'.encode()),
+        (FORM, '{"text": "The café’s shut."}'.encode()),
+        (FORM, b"labels=fine&text=The+caf%C3%A9%E2%80%99s+shut."),
+        (FORM, "The café’s shut.".encode()),
+    ],
+)
+def test_a_body_is_read_as_what_it_is(client, content_type, body):
+    assert (
+        client.post("/parse", content=body, headers={"content-type": content_type}).json()["text"]
+        == "The café’s shut."
+    )
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body", "status", "cause"),
+    [
+        ("application/pdf", b"%PDF-1.4\n", 415, "cannot read application/pdf"),
+        ("multipart/form-data; boundary=x", b"--x\r\n", 415, "cannot read multipart"),
+        (FORM, b"%PDF-1.4\n%\xe2\xe3", 422, "this is PDF"),
+        ("text/plain", b"<!doctype html><p>Go.", 422, "this is HTML"),
+        ("text/plain; charset=nonesuch", b"Go.", 422, "unknown encoding"),
+    ],
+)
+def test_what_is_not_prose_is_refused(client, content_type, body, status, cause):
+    answer = client.post("/parse", content=body, headers={"content-type": content_type})
+    assert answer.status_code == status and cause in answer.text
+
+
+@pytest.mark.filterwarnings("ignore:.*seem to be English")
+def test_an_english_model_tells_the_client_about_another_language(client):
+    answers = [client.post("/parse", json={"text": text}) for text in (TEXT, "Мы ушли рано.")]
+    assert ["English" in answer.headers.get("x-warning", "") for answer in answers] == [False, True]
+
+
+def test_an_abandoned_request_is_not_parsed_to_its_end(tiny_parser, monkeypatch):
+    started, encode, answers = threading.Event(), tiny_parser.model.segmenter.encode, []
+
+    def once_abandoned(*arguments):
+        started.set()
+        assert interruption._abandoned.get().wait(60)
+        return encode(*arguments)
+
+    messages = [{"type": "http.request", "body": TEXT.encode()}]
+
+    async def receive():
+        return (
+            messages.pop()
+            if messages
+            else await asyncio.to_thread(started.wait) and {"type": "http.disconnect"}
+        )
+
+    async def send(message):
+        answers.append(message.get("status"))
+
+    monkeypatch.setattr(tiny_parser.model.segmenter, "encode", once_abandoned)
+    scope = {"type": "http", "method": "POST", "path": "/parse", "headers": [], "query_string": b""}
+    asyncio.run(build_app(tiny_parser)(scope, receive, send))
+    assert answers[0] == 499
+
+
+def test_a_space_gets_the_limit_on_uploads(tiny_parser, monkeypatch):
+    monkeypatch.setattr(gradio.Blocks, "launch", lambda _, **options: options)
+    assert build_page(tiny_parser, 1000).launch() == {"max_file_size": 16_096}
+
+
+def test_the_command_listens_on_ipv6_loopback(tiny_model_dir, monkeypatch, capsys):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("this machine has no IPv6")
+    statuses = []
+
+    def serve(server, listeners):
+        assert listeners[0].getsockname()[0] == "::1"
+        for host in ("[::1]:7860", "pages.example"):
+            statuses.append(
+                TestClient(server.config.app).post("/parse", content=TEXT, headers={"host": host}).status_code
+            )
+
+    monkeypatch.setattr("uvicorn.Server.run", serve)
+    assert main(["serve", "--host", "::1", "--port", "0", "--model", str(tiny_model_dir)]) == 0
+    assert statuses == [200, 400] and "http://[::1]:" in capsys.readouterr().err
 
 
 @pytest.mark.slow

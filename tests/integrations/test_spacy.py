@@ -1,4 +1,6 @@
+import json
 import pickle
+import shutil
 import subprocess
 import sys
 
@@ -7,10 +9,10 @@ import spacy
 from spacy.tokens import Doc, DocBin
 
 from lmgc_hf import Document
-from tests.results import HARD_TEXTS, assert_well_formed
+from tests.results import HARD_TEXTS, assert_same_parse, assert_well_formed
 
 TEXT = "We left early  because they waited.\n\nIf it rained, we stayed home. "
-pytestmark = pytest.mark.filterwarnings("ignore:Most of this text")
+pytestmark = pytest.mark.filterwarnings("ignore:.*seem to be English")
 
 
 @pytest.fixture(scope="module")
@@ -76,3 +78,44 @@ if __name__ == "__main__":
         [sys.executable, tmp_path / "script.py"], capture_output=True, text=True, timeout=300
     )
     assert done.stdout == "True 4\n", done.stderr
+
+
+def test_the_trees_survive_json_and_joining(nlp):
+    docs = list(nlp.pipe([TEXT, "", "They said that we waited."]))
+    for doc in docs:
+        again = Doc(spacy.blank("en").vocab).from_json(json.loads(json.dumps(doc.to_json())))
+        assert_same_parse(again._.rst.to_dict(), doc._.rst.to_dict())
+    joined = Doc.from_docs(docs)
+    assert_well_formed(joined._.rst.to_dict())
+    nodes = [[(node.text, node.role, node.label) for node in doc._.rst.nodes()] for doc in (joined, *docs)]
+    assert joined._.rst.text == joined.text and nodes[0] == nodes[1] + nodes[3]
+
+
+def test_a_doc_that_fails_goes_to_the_error_handler_alone(tiny_model_dir, monkeypatch):
+    monkeypatch.setattr("lmgc_hf.pipelines.inputs.MAX_DOCUMENT_CHARACTERS", 20)
+    nlp, failed = spacy.blank("en"), []
+    nlp.add_pipe("lmgc", config={"model": str(tiny_model_dir)})
+    texts = ["We left.", TEXT, "They waited."]
+    with pytest.raises(ValueError, match="limit"):
+        list(nlp.pipe(texts))
+    nlp.set_error_handler(
+        lambda name, component, docs, error: failed.extend((name, doc.text) for doc in docs)
+    )
+    assert [edus(doc) for doc in nlp.pipe(texts)] == [["We left."], ["They waited."]]
+    assert failed == [("lmgc", TEXT)]
+
+
+def test_a_saved_pipeline_does_not_need_the_models_folder(nlp, tiny_model_dir, tmp_path):
+    own = spacy.blank("en")
+    own.add_pipe("lmgc", config={"model": str(shutil.copytree(tiny_model_dir, tmp_path / "model"))})
+    own.to_disk(tmp_path / "saved")
+    shutil.rmtree(tmp_path / "model")
+    assert spacy.load(tmp_path / "saved")(TEXT)._.rst == nlp(TEXT)._.rst
+
+
+def test_a_forked_worker_does_not_use_its_parents_gpu(nlp, tiny_model_dir):
+    forked = spacy.blank("en")
+    component = forked.add_pipe("lmgc", config={"model": str(tiny_model_dir), "options": {"device": "meta"}})
+    assert component._loaded().device.type == "meta"
+    component._process = -1
+    assert forked(TEXT)._.rst == nlp(TEXT)._.rst

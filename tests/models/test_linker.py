@@ -70,14 +70,22 @@ def test_span_features_equal_plain_sums():
 
 @pytest.mark.parametrize("size", [1, 2, 3, 8, 9, 70])
 def test_any_number_of_sentences_gets_one_tree_also_past_the_section_size(size):
-    linker = random_linker(max_sentences=8)
+    linker = random_linker(max_sentences=8, calibration=dict.fromkeys(("fine", "coarse"), (0, 1, 0, 0)))
     passage = random_passage(linker, size)
     fine, coarse = linker.link(passage), linker.link(passage, "coarse")
     assert len(build_forest(fine, size)) == 1 and fine == in_tree_order(fine)
     for one, other in zip(fine, coarse, strict=True):
         assert other == Relation(one.start, one.split, one.end, one.nuclearity, one.label.split("-")[0])
-        assert 0 <= one.score <= other.score <= 1
-        assert one.score == 0 if one.end - one.start > 8 else size > 8 or one.score > 0
+        assert one.score is other.score is None or 0 < one.score <= other.score <= 1
+        assert one.score is None if one.end - one.start > 8 else size > 8 or one.score > 0
+    linker.config.calibration = {}
+    assert {link.score for link in linker.link(passage)} <= {None}
+
+
+def test_a_foreign_label_changes_no_stored_shape_and_leaves_the_others_their_classes():
+    relations = [["NS", "causal-cause"], ["NS", "causal-result"], ["NN", "aside"]]
+    linker = TopDownLinker(LinkerConfig(relations=relations))
+    assert linker.classes == [1, 2, 0] and linker.coarse_classes == [1, 1, 0]
 
 
 def test_sections_end_at_the_highest_heading_and_else_at_a_block_or_the_likeliest_split():

@@ -1,7 +1,10 @@
 """``Dataset.map`` over the pipeline, where the first thousand rows give nothing to infer a type from."""
 
 import json
+import subprocess
+import sys
 
+import datasets
 import pytest
 from datasets import Dataset, DatasetDict, Features, List, Value
 from datasets.fingerprint import Hasher
@@ -124,3 +127,23 @@ def test_a_second_map_comes_from_the_cache(tiny_parser, tiny_gum, tmp_path):
     split = load_corpus(tiny_gum, split="test", cache_dir=tmp_path, verbose=False).select_columns("text")
     first, second = (split.map(tiny_parser, batched=True).cache_files for _ in range(2))
     assert first == second != split.cache_files
+
+
+def test_a_count_of_words_beside_the_text_stays(tiny_parser):
+    dataset = datasets.Dataset.from_dict({"text": ["We left."], "words": [2]})
+    assert dataset.map(tiny_parser, batched=True)[0]["words"] == 2
+
+
+@pytest.mark.slow
+def test_several_processes_finish_after_the_parent_has_used_its_threads():
+    code = """
+import datasets, lmgc_hf, torch
+from transformers import pipeline
+torch.set_num_threads(2)
+parser = pipeline("rst-parsing", model=lmgc_hf.FAST_MODEL)
+dataset = datasets.Dataset.from_dict({"text": ["We left because it rained."] * 40})
+alone = [result["edus"] for result in parser(dataset["text"])]
+print(list(dataset.map(parser, batched=True, num_proc=2)["edus"]) == alone)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=300)
+    assert done.stdout == "True\n", done.stderr

@@ -211,14 +211,19 @@ def test_an_oversized_document_is_refused(tiny_parser):
     ("text", "language"),
     [("Мы ушли рано.", None), ("Nous sommes partis tôt parce qu'il pleuvait.", None), ("Hallo.", "de")],
 )
-def test_another_language_draws_one_warning_that_names_the_multilingual_model(tiny_model_dir, text, language):
+def test_another_language_draws_a_warning_for_each_document(tiny_model_dir, text, language):
     parser = pipeline("rst-parsing", model=str(tiny_model_dir))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         parser("We left because 東京 called.")
         assert not caught
-        parser([text, text], language=language)
-    assert ["MULTILINGUAL_MODEL" in str(warning.message) for warning in caught] == [True]
+        parser([{"id": "a7", "text": text}, text], language=language)
+    assert [str(warning.message).partition(":")[0] for warning in caught] == ["a7", "input 1"]
+    assert "MULTILINGUAL_MODEL" in str(caught[0].message)
+
+
+def test_a_key_that_only_shares_a_forms_name_is_no_input(tiny_parser):
+    assert tiny_parser({"text": "We left.", "words": 2, "sentences": "1"}) == tiny_parser("We left.")
 
 
 def test_the_language_hint_reaches_the_sentences(tiny_parser):

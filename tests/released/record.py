@@ -81,14 +81,6 @@ def record_interface():
     }
 
 
-def calibrate(folder):
-    """A tiny model makes too few mistakes to be calibrated, so it is given weights for its scores."""
-    for path, weights in ((folder, [-0.6, 0.2, 0.2, 1.0, 0.9]), (folder / "linker", [-0.5, 0.4, 0.3, -0.1])):
-        config = json.loads((path / "config.json").read_text())
-        config["calibration"] = {"fine": weights, "coarse": [weights[0] + 0.1, *weights[1:]]}
-        (path / "config.json").write_text(json.dumps(config, indent=2))
-
-
 def record_files():
     """Fills the current folder. Paths are relative, so that adapters find their backbone anywhere."""
     from lmgc_hf import RSTModel
@@ -96,7 +88,7 @@ def record_files():
     from lmgc_hf.training.run import Run
     from tests.corpora import write_gum
     from tests.rerankers import write_tiny_gpt2
-    from tests.tiny import tiny_recipe, write_tiny_mpnet
+    from tests.tiny import calibrate, tiny_recipe, write_tiny_mpnet
     from tests.training.paper import shrunk_paper
 
     backbone, gum = write_tiny_mpnet("backbone", layers=1, positions=130), write_gum("gum")

@@ -1,6 +1,7 @@
 """What users stored with a release opens, and gives what it gave."""
 
 import json
+import re
 import runpy
 from dataclasses import asdict
 
@@ -23,16 +24,30 @@ def approximately(path):
     return json.loads(path.read_text(), parse_float=lambda number: pytest.approx(float(number), abs=1e-3))
 
 
+def earlier_parses(release, name):
+    """A model without calibration gave scores that were no probabilities, and now gives none."""
+    path = release / f"{name}.json"
+    if not json.loads((release / name / "config.json").read_text())["calibration"]:
+        path.write_text(re.sub(r'"score": [^,}]+', '"score": null', path.read_text()))
+    return approximately(path)
+
+
 @pytest.mark.parametrize("name", FOLDERS)
 def test_a_model_parses_as_it_did_also_when_saved_again(release, name):
     RSTModel.from_pretrained(name).save_pretrained("again")
-    assert parses(name) == parses("again") == approximately(release / f"{name}.json")
+    assert parses(name) == parses("again") == earlier_parses(release, name)
 
 
 @pytest.mark.parametrize("release", ARCHIVES[1:], indirect=True)
 def test_whole_trees_and_a_fine_tuned_model_are_as_they_were(release):
     assert parses("run", scope="document") == approximately(release / "run.documents.json")
-    assert parses("tuned") == approximately(release / "tuned.json")
+    assert parses("tuned") == earlier_parses(release, "tuned")
+
+
+@pytest.mark.parametrize("release", ARCHIVES[1:], indirect=True)
+def test_a_model_that_does_not_record_its_documents_is_not_scored_on_its_own_folder(release, capsys):
+    assert main(["evaluate", "--model", "tuned", "--data_dir", "letters"]) == 1
+    assert "does not record on which documents" in capsys.readouterr().err
 
 
 def test_each_kind_of_part_opens_alone(release):
@@ -53,7 +68,7 @@ def test_stored_loading_code_hands_over_to_this_package(release, name):
 def test_publishing_again_keeps_the_scores(release, name):
     assert main(["publish", "ada/parser", "--model", name, "--dry-run", "again"]) == 0
     before, after = ((release / folder / "README.md").read_text("utf-8") for folder in ("published", "again"))
-    assert claimed_scores(after) == claimed_scores(before) != {}
+    assert claimed_scores(before) and claimed_scores(before).items() <= claimed_scores(after).items()
 
 
 def test_results_open_whole(release):

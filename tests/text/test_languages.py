@@ -97,6 +97,9 @@ def test_words_and_sentences_cover_every_visible_character_once(text):
         ("We left because 東京 called.", "en"),
         ("Quarterly revenue report: Siemens, Nestlé, Peugeot", "en"),
         ("Thanks", "en"),
+        ("Fahrenheit.", "en"),
+        (f"\x00\x85\ud800\uffff{RUSSIAN}", "ru"),
+        pytest.param("We left early because it rained. " * 150 + f"{RUSSIAN} " * 900, "ru", id="abstract"),
         ("", "en"),
     ],
 )

@@ -3,17 +3,19 @@
 import contextlib
 import io
 import json
+import random
 import re
 import shlex
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from statistics import mean
 
 import pytest
 import torch
 from transformers import pipeline
 
-from lmgc_hf import Candidate, RerankingExample, RSTModel
+from lmgc_hf import Candidate, Document, RerankingExample, RSTModel
 from lmgc_hf.cli.main import main
 from lmgc_hf.data.corpus import read_corpus
 from lmgc_hf.data.rows import row_to_sentence
@@ -32,7 +34,13 @@ NAMES = {
     "joint-list": "list",
     "contingency-condition": "if",
 }
-QUICK = ["threads=1", "precision=fp32", "fine_tuning.head_learning_rate=1e-2", "fine_tuning.min_steps=0"]
+QUICK = [
+    "threads=1",
+    "precision=fp32",
+    "fine_tuning.head_learning_rate=1e-2",
+    "fine_tuning.min_steps=0",
+    "fine_tuning.calibration_folds=0",
+]
 
 
 def without_attribution(tree):
@@ -76,7 +84,7 @@ def test_it_learns_the_corpus_s_edus_and_labels_and_prints_the_gain(tuned, tiny_
 
 def test_a_second_run_trains_nothing_anew(tuned, tiny_model_dir, own_corpus, capsys):
     folder, printed = tuned
-    assert fine_tune(tiny_model_dir, own_corpus, folder) in printed
+    assert fine_tune(tiny_model_dir, own_corpus, folder, "--overwrite") in printed
     assert "base: finished earlier" in capsys.readouterr().err
 
 
@@ -151,31 +159,47 @@ def test_the_source_is_never_overwritten(tiny_model_dir, own_corpus, capsys):
     assert "give --output_dir a new folder" in capsys.readouterr().err
 
 
-def test_evaluate_scores_all_of_a_folder_or_file_unless_the_model_trained_on_it(
-    tuned, tiny_model_dir, own_corpus, capsys
-):
-    def evaluate(model, data):
-        assert (
-            main(
-                [
-                    "evaluate",
-                    "--model",
-                    str(model),
-                    "--data_dir",
-                    str(data),
-                    "--json",
-                    "--bootstrap_samples",
-                    "9",
-                ]
-            )
-            == 0
-        )
-        results = json.loads(capsys.readouterr().out)
-        return results["split"], results["sentences"]["a"]
+def test_evaluate_knows_a_models_documents_by_their_text(tuned, tiny_model_dir, own_corpus, tmp_path, capsys):
+    def evaluate(model, data, *options):
+        arguments = "--model", model, "--data_dir", data, "--json", "--bootstrap_samples", 9, *options
+        status, (out, err) = main(["evaluate", *map(str, arguments)]), capsys.readouterr()
+        return err if status else (json.loads(out)["sentences"]["a"], " ".join(json.loads(out)["notes"]))
 
-    assert evaluate(tiny_model_dir, own_corpus) == ("all", 100)
-    assert evaluate(tiny_model_dir, own_corpus / "3.dis") == ("all", 10)
-    assert evaluate(tuned[0], own_corpus) == ("test", 10)
+    for path in own_corpus.iterdir():
+        Document.read(path).write(tmp_path / f"copy of {path.stem}.rs3")
+    sizes = {split: len(rows) for split, rows in read_corpus(own_corpus).splits.items()}
+    assert evaluate(tiny_model_dir, own_corpus) == (100, "")
+    assert evaluate(tiny_model_dir, own_corpus / "3.dis") == (10, "")
+    sentences, notes = evaluate(tuned[0], tmp_path)
+    assert sentences == sizes["test"] and f"Left out {10 - sentences // 10} of 10 document(s)" in notes
+    assert evaluate(tuned[0], tmp_path, "--split", "all") == (
+        100,
+        f"A model was trained on {sizes['train'] // 10} of these 10 document(s).",
+    )
+    learned = read_corpus(own_corpus).splits["train"][0]["document"]
+    assert "trained or tuned on all 1 of these" in evaluate(tuned[0], own_corpus / f"{learned}.dis")
+
+
+def test_a_small_corpus_gives_no_scores_or_those_of_held_out_folds(tuned, tiny_model_dir, tmp_path):
+    text = "We left early because they waited. They waited."
+    assert pipeline("rst-parsing", model=str(tuned[0]))(text)["relations"][0]["score"] is None
+    assert "gives no scores" in " ".join(tuned[1].split())
+    # Labels by the toss of a coin: a model learns them by heart, and is right on new text half of the time.
+    rng = random.Random(0)
+    for number in range(10):
+        tree = invent_document(f"coin {number}")[1]
+        write(tmp_path / f"coins/{number}.dis", to_dis(tossed(tree, rng)))
+    fine_tune(tiny_model_dir, tmp_path / "coins", tmp_path / "out", "fine_tuning.calibration_folds=3")
+    texts = [" ".join(leaves(invent_document(f"new {number}")[1])) for number in range(5)]
+    results = pipeline("rst-parsing", model=str(tmp_path / "out"))(texts, scope="document")
+    assert 0.35 < mean(relation["score"] for result in results for relation in result["relations"]) < 0.6
+    assert not list(tmp_path.glob("out/_work/fold-*/*/*.safetensors"))
+
+
+def tossed(tree, rng):
+    if isinstance(tree, str):
+        return tree
+    return tree[0], rng.choice(["heads", "tails"]), tossed(tree[2], rng), tossed(tree[3], rng)
 
 
 def test_the_manual_runs(tiny_model_dir, own_corpus, tmp_path, monkeypatch):

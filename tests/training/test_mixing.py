@@ -32,7 +32,12 @@ def test_a_prediction_margin_changes_the_model_and_retrains_nothing(
 ):
     folder = shutil.copytree(tiny_model_dir, tmp_path / "model")
     stages = set((folder / WORK_FOLDER).iterdir())
-    Run(tiny_recipe(tiny_backbone, **{"tree_reranker.prediction_margin": "0.25"}), tiny_gum, folder).train()
+    Run(
+        tiny_recipe(tiny_backbone, **{"tree_reranker.prediction_margin": "0.25"}),
+        tiny_gum,
+        folder,
+        overwrite=True,
+    ).train()
     before, after = (json.loads((path / "config.json").read_text()) for path in (tiny_model_dir, folder))
     assert after["tree_mixing"]["margin"] == 0.25
     assert after["segmentation_mixing"] == before["segmentation_mixing"]

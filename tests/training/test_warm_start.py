@@ -57,10 +57,10 @@ def test_eq_3_starts_from_the_label_only_layers_and_leaves_snapshots(
 def test_only_validation_keeps_to_short_sentences_and_eq_3s_settings_repeat_no_warm_start(
     tiny_backbone, tiny_gum, output
 ):
-    Run(shrunk(tiny_backbone), tiny_gum, output).train()
+    Run(shrunk(tiny_backbone), tiny_gum, output, overwrite=True).train()
     before, run = (
         rerankers(output),
-        Run(shrunk(tiny_backbone, negative_weight=2, max_steps=2), tiny_gum, output),
+        Run(shrunk(tiny_backbone, negative_weight=2, max_steps=2), tiny_gum, output, overwrite=True),
     )
     run.train()
     assert len(rerankers(output) - before) == 1

@@ -16,15 +16,23 @@ def coarse_inventory(inventory: Inventory) -> Inventory:
     return tuple(dict.fromkeys((classes[name], kind) for name, kind in inventory))
 
 
+def declared_inventory(document: DocumentData) -> Inventory:
+    """The document's own inventory. Without one, GUM's, if its labels are GUM's."""
+    used = _used(document)
+    known = (each for each in (GUM, coarse_inventory(GUM)) if used.issubset(each))
+    return document.inventory or next(known, ())
+
+
 def full_inventory(document: DocumentData) -> Inventory:
-    """The document's own inventory and all that it uses. Without one, GUM's, if its labels are GUM's."""
-    used = {
+    """The declared inventory, and all else that the document uses."""
+    declared = declared_inventory(document)
+    return (*declared, *sorted(_used(document).difference(declared)))
+
+
+def _used(document: DocumentData) -> set[tuple[str, str]]:
+    return {
         (child.label, "rst" if child.role == "S" else "multinuc")
         for node in document.nodes()
         for child in node.children
         if child.label and child.label != SPAN
     }
-    declared = document.inventory or next(
-        (known for known in (GUM, coarse_inventory(GUM)) if used.issubset(known)), ()
-    )
-    return (*declared, *sorted(used.difference(declared)))

@@ -24,7 +24,9 @@ def format_json(document: DocumentData) -> str:
     """One line, in the form of a result."""
     if any(len(node.children) > 2 for node in document.nodes()):
         warn_loss(document, "JSON holds binary trees, so nodes with more than two children were binarised")
-    line, replaced = _SURROGATE.subn("\ufffd", json.dumps(to_record(document), ensure_ascii=False))
+    line, replaced = _SURROGATE.subn(
+        "\ufffd", json.dumps(to_record(document), ensure_ascii=False, default=str)
+    )
     if replaced:
         warn_loss(document, "replaced lone surrogates, which UTF-8 cannot hold, by U+FFFD")
     return _LINE_BREAKING.sub(lambda found: f"\\u{ord(found.group()):04x}", line) + "\n"

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from lmgc_hf.errors import FormatError
 from lmgc_hf.files import StrPath, TextFile
 
 _OPENINGS = {
@@ -16,7 +17,7 @@ _OPENINGS = {
     "pdf": r"%PDF-\d\.\d\s*[\r\n%]",
 }
 # Documents that hold prose, but are not made of it.
-NOT_PROSE = (
+_NOT_PROSE = (
     *("htm", "html", "xhtml", "xml"),
     *("doc", "docx", "epub", "odt", "pdf", "pptx", "rtf"),
     *("ods", "xls", "xlsx"),
@@ -38,3 +39,10 @@ def named_format(file: TextFile) -> str:
 def opening_format(opening: str) -> str | None:
     """The format that begins like this, which may be one that cannot be read."""
     return next((name for name, pattern in _OPENINGS.items() if re.match(pattern, opening.lstrip())), None)
+
+
+def check_prose(file: TextFile, advice: str = "save its text as a .txt file") -> None:
+    """Refuse a file whose suffix or opening shows that it is not plain text."""
+    suffix = suffix_format(file.source)
+    if kind := suffix if suffix in _NOT_PROSE else opening_format(file.opening()):
+        raise FormatError(file.source, None, f"this is {kind.upper()}, not plain text; {advice}")

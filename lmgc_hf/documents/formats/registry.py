@@ -16,7 +16,7 @@ from lmgc_hf.documents.formats.recognition import named_format, opening_format
 from lmgc_hf.documents.formats.relation_table import format_table
 from lmgc_hf.documents.formats.rs3_reader import read_rs3
 from lmgc_hf.documents.formats.rs3_writer import format_rs3
-from lmgc_hf.documents.formats.rs3_xml import expect_declared_encoding
+from lmgc_hf.documents.formats.rs3_xml import in_declared_encoding
 from lmgc_hf.documents.formats.rsd import format_rsd, read_rsd
 from lmgc_hf.documents.formats.terminal import format_tree
 from lmgc_hf.documents.pictures.pages import format_html, format_svg
@@ -46,8 +46,8 @@ WRITERS = {
     "edus": Writer(format_edu_lines, holds_many=True, holds_trees=False),
     "conllu": Writer(partial(format_disrpt, format_name="conllu"), holds_many=True, holds_trees=False),
     "tok": Writer(partial(format_disrpt, format_name="tok"), holds_many=True, holds_trees=False),
-    "csv": Writer(partial(format_table, delimiter=","), holds_many=True, is_view=True),
-    "tsv": Writer(partial(format_table, delimiter="\t"), holds_many=True, is_view=True),
+    "csv": Writer(partial(format_table, format_name="csv"), holds_many=True, is_view=True),
+    "tsv": Writer(partial(format_table, format_name="tsv"), holds_many=True, is_view=True),
     "svg": Writer(format_svg, is_view=True),
     "html": Writer(format_html, is_view=True),
 }
@@ -85,8 +85,10 @@ def check_tree_options(format_name: str, width: int | None, depth: int | None) -
             raise ValueError(f"{name} must be a whole number from 0, not {value!r}")
 
 
-def read_documents(file: TextFile, format_name: str | None = None) -> Iterator[DocumentData]:
-    """The documents of an open file. Outside JSON, one without an id takes the file's name."""
+def read_documents(
+    file: TextFile, format_name: str | None = None, name: str | None = None
+) -> Iterator[DocumentData]:
+    """The documents of an open file. Outside JSON, one without an id takes ``name``, or the file's."""
     format_name = format_name or format_of(file)
     if not file.file.peek(1):
         warnings.warn(f"{file.source}: the file is empty", stacklevel=2)
@@ -94,7 +96,7 @@ def read_documents(file: TextFile, format_name: str | None = None) -> Iterator[D
         with located(file.source):
             check_document_size(len(document.text))
         if document.id == "" and format_name not in ("json", "jsonl"):
-            document.id = Path(file.source).stem
+            document.id = Path(file.source).stem if name is None else name
         yield document
 
 
@@ -113,8 +115,7 @@ def _read(file: TextFile, format_name: str) -> Iterator[DocumentData]:
         case "conllu" | "tok":
             yield from read_disrpt(lines, source, format_name)
         case "rs3" | "rs4":
-            expect_declared_encoding(file)
-            yield read_rs3(_measured(file, _RS3_NODE), source)
+            yield read_rs3(_measured(in_declared_encoding(file), _RS3_NODE), source)
         case "dis":
             yield from_edu_texts(*parse_dis(_measured(file, _DIS_NODE), source))
         case "rsd":

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from itertools import starmap
 from typing import Any
 
 from lmgc_hf.core.document import DocumentData
@@ -14,6 +15,10 @@ COLUMNS = (
     *("left_start", "left_end", "right_start", "right_end"),
 )
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_BYTE_ORDER_MARK = "\ufeff"  # Without it, Excel reads a CSV file in the machine's legacy encoding.
+_LONGEST_CELL = 32_767  # Excel's, in UTF-16 units. It spills the rest over the following rows.
+_ELISION, _KEPT_AT_EACH_END = " […] ", 8_000
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff]")
 
 
@@ -29,21 +34,40 @@ def relation_rows(document: DocumentData) -> list[dict[str, Any]]:
     return rows
 
 
-def format_table(document: DocumentData, delimiter: str) -> str:
-    """A line with the columns' names, and then the rows."""
-    table = io.StringIO()
-    table.write(delimiter.join(COLUMNS) + "\n")
+def format_table(document: DocumentData, format_name: str, **more_columns: Any) -> str:
+    """A line with the columns' names, and then the rows. A column in ``more_columns`` has one value."""
+    rows, table = [row | more_columns for row in relation_rows(document)], io.StringIO()
+    delimiter = "," if format_name == "csv" else "\t"
+    if format_name == "csv":
+        table.write(_BYTE_ORDER_MARK)
+        _fit_to_excel(document, rows)
+    table.write(delimiter.join([*COLUMNS, *more_columns]) + "\n")
     # Quoting all text keeps a cell whole in a spreadsheet that splits at another delimiter.
     writer = csv.writer(table, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows(map(_cell, row.values()) for row in relation_rows(document))
+    writer.writerows(starmap(_cell, row.items()) for row in rows)
     written, replaced = _UNWRITABLE.subn("\ufffd", table.getvalue())
     if replaced:
         warn_loss(document, "replaced control characters, which a table cannot hold, by U+FFFD")
     return written
 
 
-def _cell(value: Any) -> Any:
+def _fit_to_excel(document: DocumentData, rows: list[dict[str, Any]]) -> None:
+    too_long = [
+        (row, column)
+        for row in rows
+        for column in ("left_text", "right_text")
+        if len(row[column].encode("utf-16", "surrogatepass")) > 2 * _LONGEST_CELL
+    ]
+    for row, column in too_long:
+        row[column] = row[column][:_KEPT_AT_EACH_END] + _ELISION + row[column][-_KEPT_AT_EACH_END:]
+    if too_long:
+        cause = f"left out the middle of {len(too_long)} text(s) too long for Excel; TSV keeps them whole"
+        warn_loss(document, cause)
+
+
+def _cell(column: str, value: Any) -> Any:
     """An apostrophe keeps a spreadsheet from running text that begins like a formula."""
-    if value is None or isinstance(value, int | float):
+    if value is None or isinstance(value, int | float) or _NUMBER.fullmatch(text := str(value)):
         return value
-    return f"'{value}" if _FORMULA.match(str(value)) else str(value)
+    # An id's own apostrophe is doubled, so that taking one off always gives the id.
+    return f"'{text}" if _FORMULA.match(text) or (column == "id" and text.startswith("'")) else text

@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from itertools import pairwise
 
 from lmgc_hf.core.document import DocumentData, Inventory, from_edu_texts
@@ -26,13 +27,22 @@ def read_rs3(text: str, source: StrPath) -> DocumentData:
     builder = _ForestBuilder(
         [unit for unit in elements if unit.tag in ("segment", "group")], inventory, source
     )
-    document = from_edu_texts(builder.texts, builder.build())
+    document = from_edu_texts(builder.texts, builder.build(), _gaps(elements, list(builder.leaves)))
     document.inventory = inventory
     counts = Counter(element.tag for element in elements)
     document._unread = tuple(
         f"{name} ({counts[tag]})" for tag, name in _OUTSIDE_THE_TREE.items() if counts[tag]
     )
     return document
+
+
+def _gaps(elements: list[Element], segments: list[Element]) -> Iterator[str]:
+    """Each blank line between two segments stands for a line end in the text."""
+    # A file may be double-spaced throughout, so the step into its body is the unit.
+    step = next((max(b.line - a.line, 1) for a, b in pairwise(elements) if a.tag == "body"), 1)
+    before = {element: earlier for earlier, element in pairwise(elements)}
+    for segment in segments[1:]:
+        yield "\n" * min((segment.line - before[segment].last_line) // step - 1, 2) or " "
 
 
 class _ForestBuilder:

@@ -1,14 +1,19 @@
 """Writing rs3 in the one layout that RSTTool, rstWeb and their converters all load.
 
 They depend on one element a line, the order and number of attributes, double quotes, named
-entities only, and segments numbered from 1 before the groups.
+entities only, and segments numbered from 1 before the groups. They take no attribute or comment of
+ours, so blank lines between the segments hold the paragraphs.
 """
 
+from collections.abc import Iterator
+from itertools import pairwise
 from xml.sax.saxutils import escape
 
 from lmgc_hf.core.document import DocumentData
 from lmgc_hf.core.trees import SPAN, Node
 from lmgc_hf.documents.formats.inventories import full_inventory
+from lmgc_hf.files import count_line_ends
+from lmgc_hf.text.blocks import blocks_of
 from lmgc_hf.text.printable import printable, printable_edus, warn_loss
 
 
@@ -21,11 +26,22 @@ def format_rs3(document: DocumentData) -> str:
     lines = ["<rst>", "\t<header>", '\t\t<encoding name="utf-8"/>', "\t\t<relations>"]
     lines += [f'\t\t\t<rel name={_quoted(name)} type="{kind}"/>' for name, kind in inventory]
     lines += ["\t\t</relations>", "\t</header>", "\t<body>"]
-    for number, text in enumerate(printable_edus(document), start=1):
+    for number, (text, ends) in enumerate(
+        zip(printable_edus(document), _line_ends(document), strict=True), 1
+    ):
+        lines += [""] * ends
         lines.append(f'\t\t<segment id="{number}"{links.get(number, "")}>{escape(text)}</segment>')
     for number, kind in groups.items():
         lines.append(f'\t\t<group id="{number}" type="{kind}"{links.get(number, "")}/>')
     return "\n".join([*lines, "\t</body>", "</rst>", ""])
+
+
+def _line_ends(document: DocumentData) -> Iterator[int]:
+    """Before each EDU, 2 for a new paragraph and 1 for any other new block. Wrapped lines are joined."""
+    block_starts = {block.start for block in blocks_of(document)}
+    for before, edu in pairwise(document.edus[:1] + document.edus):
+        ends = min(count_line_ends(document.text[before.end : edu.start]), 2)
+        yield ends if ends == 2 or edu.start in block_starts else 0
 
 
 def _number_units(document: DocumentData, multinuclear: set[str]) -> tuple[dict[int, str], dict[int, str]]:

@@ -5,14 +5,14 @@ import warnings
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
-from lmgc_hf.errors import FormatError
-from lmgc_hf.files import StrPath, TextFile, count_line_ends
+from lmgc_hf.errors import FormatError, located
+from lmgc_hf.files import StrPath, TextFile, count_line_ends, find_encoding, read_bytes
 from lmgc_hf.limits import MAX_XML_DEPTH
 
 _DECLARED_ENCODING = re.compile(r"""<(?:\?xml[^<>]*encoding|encoding\s+name)\s*=\s*["']([\w-]+)["']""")
 _XML_DECLARATION = re.compile(r"\A(\s*)<\?xml\s[^<>\r\n]*\?>")
-# These are declared by default, whatever the file holds, so the bytes alone decide.
-_DETECTED = re.compile(r"(?i)utf.*|(us-)?ascii|iso-?8859-1|latin-?1|(windows-|cp)1252")
+# Windows writes its curly quotes under these names too.
+_WESTERN = re.compile(r"(?i)(us-)?ascii|iso-?8859-1|latin-?1")
 # The group is a section in which & is text already.
 _BARE_AMPERSAND = re.compile(
     r"(<!\[CDATA\[.*?(?:\]\]>|\Z)|<!--.*?(?:-->|\Z))|&(?!#\d+;|#x[\da-fA-F]+;|(?:amp|lt|gt|quot|apos);)",
@@ -22,11 +22,12 @@ _BARE_AMPERSAND = re.compile(
 
 @dataclass(eq=False)
 class Element:
-    """An XML element, and the line that it starts on."""
+    """An XML element, and the lines that it starts and ends on."""
 
     tag: str
     attributes: dict[str, str]
     line: int
+    last_line: int = 0
     text_parts: list[str] = field(default_factory=list)
 
     def get(self, name: str) -> str:
@@ -59,11 +60,14 @@ def read_elements(text: str, source: StrPath) -> list[Element]:
         elif open_elements[-1].tag in ("body", "group") and text.strip():
             raise error(f"the text {text.strip()[:40]!r} is outside any <segment>")
 
+    def end(_: str) -> None:
+        open_elements.pop().last_line = parser.CurrentLineNumber
+
     def refuse_entity(name: str, *_: object) -> None:
         raise error(f"the XML entity {name!r} is not expanded; write its text in its place")
 
     parser.StartElementHandler = start
-    parser.EndElementHandler = lambda _: open_elements.pop()
+    parser.EndElementHandler = end
     parser.CharacterDataHandler = characters
     parser.EntityDeclHandler = refuse_entity
     parser.SkippedEntityHandler = refuse_entity
@@ -77,11 +81,15 @@ def read_elements(text: str, source: StrPath) -> list[Element]:
     return elements
 
 
-def expect_declared_encoding(file: TextFile) -> None:
+def in_declared_encoding(file: TextFile) -> TextFile:
     """The declaration holds unless the file is Unicode, since editors convert a file and leave it."""
     declared = _DECLARED_ENCODING.search(file.opening())
-    if declared and not file.encoding and not _DETECTED.fullmatch(declared[1]):
-        file.legacy = [declared[1]]
+    if not declared or file.is_encoding_given or declared[1].lower().startswith(("utf", "unicode")):
+        return file
+    data = read_bytes(file.file, file.source)
+    name = "cp1252" if _WESTERN.fullmatch(declared[1]) else declared[1]
+    with located(file.source):
+        return TextFile.of_bytes(data, file.source, find_encoding(data, name))
 
 
 def _escape_bare_ampersands(text: str, source: StrPath) -> str:

@@ -1,6 +1,7 @@
 """A column of texts in a CSV or TSV file, as spreadsheets save them."""
 
 import csv
+import re
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -38,6 +39,13 @@ class _Header:
             raise ValueError(f"no column is named {name!r}; the columns are {self}")
         return found[0]
 
+    def is_overrun(self, cells: list[str], text_index: int) -> bool:
+        """Whether a row shows that a delimiter in its text was not quoted."""
+        width = max(index for index, name in enumerate(self.cells) if name.strip()) + 1
+        # The rest of the text may land under a name, and push out only empty cells.
+        is_shifted = len(cells) > len(self.cells) and re.match(r" +\S", cells[text_index + 1])
+        return any(map(str.strip, cells[width:])) or bool(is_shifted and cells[text_index][:1] != " ")
+
     def __str__(self) -> str:
         return ", ".join(repr(cell.strip()[:40]) for cell in self.cells[:20] if cell.strip()) or "none"
 
@@ -58,18 +66,18 @@ def text_records(
             raise ValueError(f"this is a table; choose its text with --column. The columns are {header}")
         text_index = header.index(column)
         id_index = header.index(id_column or "id") if id_column or header.find("id") else None
-    width, numbers, has_warned = len(header.cells), count(1), False
+    numbers, has_warned = count(1), False
     for line, cells in _rows(chain(head[header.line :], lines), header.delimiter):
         if not isinstance(cells, str) and not any(map(str.strip, cells)):
             continue
         number = next(numbers)
         if isinstance(cells, str):
             on_error(FormatError(file.source, line, cells))
-        elif any(map(str.strip, cells[width:])):
-            cause = f"this row has {len(cells)} cells and the header {width}; is a cell missing its quotes?"
+        elif header.is_overrun(cells, text_index):
+            cause = "this row has more cells than the header names; is a cell missing its quotes?"
             on_error(FormatError(file.source, line, cause))
         else:
-            cells += [""] * (width - len(cells))
+            cells += [""] * (len(header.cells) - len(cells))
             if not cells[text_index].strip() and not has_warned:
                 has_warned = True
                 cause = "this row has no text; any such row gives an empty document"

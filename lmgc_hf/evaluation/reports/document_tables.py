@@ -20,6 +20,7 @@ def document_tables(results: Mapping[str, Any]) -> str:
     systems, skipped = results["systems"], results["skipped_forests"]
     opening = f"{results['corpus']}, {results['split']}: {results['documents']} documents."
     opening += f" Left out {skipped} whose annotation is not one tree." if skipped else ""
+    opening = " ".join([opening, *results["notes"]])
     tables = [
         *(_parseval(systems, nodes) for nodes in _NODES),
         _segmentation(systems),
@@ -58,10 +59,12 @@ def _trust(systems: Mapping[str, Any]) -> Table:
             rows += [
                 [name, level, *(f"{value:.1f}" for value in row.values())] for row in links["by_min_score"]
             ]
-            errors += [f"{links['calibration_error']:.1f} for {name}, {level}"] if links["count"] else []
+            if (error := links["calibration_error"]) is not None:
+                errors.append(f"{error:.1f} for {name}, {level}")
     note = (
         "A link is right when both its halves, its nuclearity and its label are. Coverage is the share of "
-        f"links that min_score keeps. Expected calibration error, in points: {'; '.join(errors)}."
+        "links that min_score keeps. Expected calibration error, in points: "
+        f"{'; '.join(errors) or 'none, without scores'}."
     )
     header = ["System", "Labels", "min_score", "Coverage", "Precision"]
     return Table("Links between sentences, from raw text", header, rows, note, name_columns=2)

@@ -1,25 +1,36 @@
-"""Writes an evaluation as the paper presents one: a Markdown page, its pictures, and the figures as JSON."""
+"""An evaluation as the paper presents one: a Markdown page, its pictures, and the figures as JSON."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from lmgc_hf.evaluation.reports import figures
 from lmgc_hf.evaluation.reports.paper_tables import paper_tables
 from lmgc_hf.evaluation.reports.tables import Results, introduction, other_tables
-from lmgc_hf.files import write_atomically
 from lmgc_hf.text.markdown import escape_markdown
 from lmgc_hf.text.tables import Table
 
 Embeddings = Mapping[str, Sequence[float]]
+PAGE, _RESULTS = "report.md", "results.json"
+_PICTURES = ("relations", "confusion", "embeddings", "genres", "calibration")
 
 
-def write_report(folder: Path, results: Results, label_embeddings: Mapping[str, Embeddings]) -> Path:
-    """Returns the page. The figures are saved first, so that nothing measured is lost if drawing fails."""
-    write_atomically(folder / "results.json", json.dumps(results, indent=2) + "\n")
+def report_names(systems: int) -> list[str]:
+    """Every file that a report on this many systems may have."""
+    return [
+        PAGE,
+        _RESULTS,
+        *(_picture_name(stem, number + 1) for number in range(systems) for stem in _PICTURES),
+    ]
+
+
+def report_files(
+    results: Results, label_embeddings: Mapping[str, Embeddings]
+) -> Iterator[tuple[str, str | bytes]]:
+    """Each file's name and content. The figures come first, so that they are not lost if drawing fails."""
+    yield _RESULTS, json.dumps(results, indent=2) + "\n"
     blocks = [
         "# Evaluation report",
         "\n".join(f"- {escape_markdown(line)}" for line in introduction(results)),
@@ -29,13 +40,14 @@ def write_report(folder: Path, results: Results, label_embeddings: Mapping[str, 
     ]
     for number, (name, system) in enumerate(results["systems"].items(), 1):
         for stem, title, draw in _pictures(name, system, results, label_embeddings.get(name, {})):
-            # A system's name is the user's, and need not be fit for a file.
-            picture = folder / f"{stem}-{number}.png"
-            picture.write_bytes(figures.to_png(draw))
-            blocks += [f"## {title}: {escape_markdown(name)}", f"![{title}]({picture.name})"]
+            yield _picture_name(stem, number), figures.to_png(draw)
+            blocks += [f"## {title}: {escape_markdown(name)}", f"![{title}]({_picture_name(stem, number)})"]
     blocks += map(_table_block, other_tables(results, by_genre=True))
-    write_atomically(folder / "report.md", "\n\n".join(blocks) + "\n")
-    return folder / "report.md"
+    yield PAGE, "\n\n".join(blocks) + "\n"
+
+
+def _picture_name(stem: str, system_number: int) -> str:
+    return f"{stem}-{system_number}.png"  # A system's name is the user's, and need not be fit for a file.
 
 
 def _table_block(table: Table) -> str:

@@ -182,6 +182,9 @@ def introduction(results: Results) -> list[str]:
     lines = [f"{results['corpus']}, {results['split']} split, {results['text']} text."]
     if results["max_words"]:
         lines.append(f"Only sentences of at most {results['max_words']:,} words.")
+    if results["max_tokens"]:
+        lines.append(f"Only sentences of at most {results['max_tokens']:,} words and punctuation marks.")
+    lines += results["notes"]
     if results["max_sentences"]:
         lines.append(f"A random sample of at most {results['max_sentences']:,} sentences.")
     for name, system in results["systems"].items():

@@ -12,9 +12,9 @@ from huggingface_hub.utils import yaml_dump
 from jinja2 import Environment, FileSystemLoader
 
 from lmgc_hf.checkpoints.backbones import stored_config
-from lmgc_hf.checkpoints.history import SCORED_SPLITS, read_record, read_report
-from lmgc_hf.checkpoints.layout import Json, listed_parts
-from lmgc_hf.checkpoints.remote_code import LOADER_FILE, requirements
+from lmgc_hf.checkpoints.history import SCORED_SPLITS, lineage, read_record, read_report
+from lmgc_hf.checkpoints.layout import LOADER_FILE, Json, listed_parts
+from lmgc_hf.checkpoints.remote_code import requirements
 from lmgc_hf.hub.local_paths import LOCAL, is_repo_id, without_paths
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS, MAX_SENTENCE_EDUS
 from lmgc_hf.text.languages import ENGLISH, UNKNOWN
@@ -90,12 +90,11 @@ def _card(folder: Path, title: str, tags: Sequence[str], fine_tuning: Json | Non
 
 def _facts(folder: Path, fine_tuning: Json | None) -> Json:
     parts = [_part(folder, name) for name in listed_parts(folder) or [""]]
-    records = [*(part["record"] for part in parts), fine_tuning or {}]
-    records += [ancestor for record in records for ancestor in record.get("ancestors", ())]
+    records = lineage([*(part["record"] for part in parts), fine_tuning or {}])
     distillations = [each for record in records if (each := record.get("recipe", {}).get("distillation"))]
     # The default teacher was trained on GUM, so its students owe that corpus too.
     corpora = {"GUM" for each in distillations if not each.get("teacher")}
-    corpora.update(*map(_corpus_names, records))
+    corpora.update(*map(corpus_names, records))
     is_english = bool(corpora) and corpora <= {"GUM", "RST-DT"}
     languages = stored_config(folder).get("languages") or [ENGLISH] * is_english
     runs: dict[str | None, list[Json]] = {}
@@ -126,13 +125,14 @@ def _part(folder: Path, name: str) -> Json:
     return {"name": name, "config": config, "record": record, "backbone": backbone}
 
 
-def _corpus_names(record: Json) -> list[str]:
+def corpus_names(record: Json) -> list[str]:
+    """What a card calls each corpus of a run."""
     names = (record.get("recipe") or {}).get("corpora") or filter(None, [record.get("corpus")])
     return list(dict.fromkeys(_CORPORA.get(name, _OWN_CORPUS) for name in names))
 
 
 def _corpus_name(record: Json) -> str:
-    return " + ".join(_corpus_names(record))
+    return " + ".join(corpus_names(record))
 
 
 def _measures(summary: Json) -> list[tuple[str, str, str, str]]:

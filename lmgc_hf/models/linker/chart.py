@@ -106,7 +106,8 @@ class Chart:
         # The class comes first, so that fine and coarse labels agree.
         in_class = members.T[(credit @ members).argmax(1)]
         best = (credit * in_class).argmax(1)
-        counted = in_class if labels == "coarse" else np.eye(len(members))[best]
+        groups = np.array(linker.coarse_classes) if labels == "coarse" else np.arange(len(members))
+        counted = groups == groups[best, None]
         odds = [_log_odds((each * counted).sum(1)) for each in (exact, anywhere)]
         names = linker.coarse if labels == "coarse" else {}
         links = [

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from lmgc_hf.core.analyses import Sentence
 from lmgc_hf.core.document import DocumentData
-from lmgc_hf.text.blocks import find_blocks
+from lmgc_hf.text.blocks import blocks_of
 from lmgc_hf.text.words import plain_spelling
 
 POOLS = 5  # The vectors that `pool_words` makes of a sentence.
@@ -42,7 +42,7 @@ class Place:
 
 def places_of(document: DocumentData) -> list[Place]:
     """Each sentence's place among the document's blocks."""
-    blocks = document.blocks or find_blocks(document.text)
+    blocks = blocks_of(document)
     starts = [block.start for block in blocks]
     indices = [max(bisect_right(starts, start) - 1, 0) for start, _ in document.sentences]
     return [Place(own != last, blocks[own].kind, blocks[own].level) for last, own in pairwise([-1, *indices])]

@@ -1,6 +1,6 @@
 """The linker as a part of a model: from the segmenter's word vectors to scored links between sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lmgc_hf.core.labels import coarse_labels
+from lmgc_hf.core.labels import coarse_labels, is_gum_style
 from lmgc_hf.core.trees import Tree, in_tree_order
 from lmgc_hf.models.configuration import LinkerConfig
 from lmgc_hf.models.linker.chart import Chart, Passage
@@ -17,9 +17,6 @@ from lmgc_hf.models.linker.features import POOLS, TOPIC_POOLS, pool_words
 from lmgc_hf.models.linker.network import LinkNetwork
 from lmgc_hf.models.linker.sections import section_edges
 from lmgc_hf.models.part import Part, RelationInventory
-
-# Without calibration, a score is the networks' own probability.
-_UNCALIBRATED = (0.0, 1.0, 0.0, 0.0)
 
 
 class TopDownLinker(RelationInventory, Part):
@@ -32,12 +29,17 @@ class TopDownLinker(RelationInventory, Part):
     def __init__(self, config: LinkerConfig) -> None:
         super().__init__(config)
         self.coarse = coarse_labels(self.labels)
-        kinds = [(nuclearity, self.coarse[label]) for nuclearity, label in config.relations]
-        self.classes = [sorted(set(kinds)).index(kind) for kind in kinds]
+        self.coarse_classes = self._numbered(self.coarse)
+        # The stored weights' shapes follow these, which are coarse only where every label has a class.
+        self.classes = self._numbered(self.coarse if all(map(is_gum_style, self.labels)) else {})
         self.networks: Any = nn.ModuleList(LinkNetwork(config, self.classes) for _ in range(config.networks))
         self.register_buffer("pool_mean", torch.zeros(POOLS, config.word_size))
         self.register_buffer("pool_spread", torch.ones(POOLS, config.word_size))
         self.post_init()
+
+    def _numbered(self, classes: Mapping[str, str]) -> list[int]:
+        kinds = [(nuclearity, classes.get(label, label)) for nuclearity, label in self.relations]
+        return [sorted(set(kinds)).index(kind) for kind in kinds]
 
     @property
     def needs_tokenizer(self) -> bool:
@@ -66,13 +68,14 @@ class TopDownLinker(RelationInventory, Part):
         return torch.cat([pooled[:, :TOPIC_POOLS].flatten(1), *vectors], 1)
 
     @torch.inference_mode()
-    def link(self, passage: Passage, labels: str = "fine") -> Tree:
+    def link(self, passage: Passage, labels: str = "fine", scored: bool = True) -> Tree:
         """One binary tree whose leaves are the sentences, with ``fine`` or ``coarse`` labels.
 
         Past ``config.max_sentences``, sections are linked one by one, and then joined by their first
-        sentences. Nothing tells how often the links that make and join sections are right, so they score 0.
+        sentences. Nothing tells how often the links that make and join sections are right, so they have no
+        score. Nor has any link without calibration, or without ``scored``.
         """
-        weights = np.array(self.config.calibration.get(labels, _UNCALIBRATED))
+        weights = self.config.calibration.get(labels) if scored else None
         size, links = len(passage.sentences), []
         firsts = list(range(size))
         while len(firsts) > 1:
@@ -80,14 +83,14 @@ class TopDownLinker(RelationInventory, Part):
             edges, at = self.sections(units), [*firsts, size]
             for start, end in pairwise(edges):
                 found, evidence = Chart(self, units.pick(range(start, end))).decode(labels)
-                scores = (1 + np.tanh(evidence @ weights / 2)) / 2
-                if len(firsts) < size:
-                    scores[:] = 0.0
-                elif len(edges) > 2:
-                    scores[:1] = 0.0
+                scores: list[float | None] = [None] * len(found)
+                if weights and len(firsts) == size:
+                    scores = ((1 + np.tanh(evidence @ np.array(weights) / 2)) / 2).tolist()
+                if len(edges) > 2 and scores:
+                    scores[0] = None
                 links += [
                     replace(link.shifted(start).over(at), score=score)
-                    for link, score in zip(found, scores.tolist(), strict=True)
+                    for link, score in zip(found, scores, strict=True)
                 ]
             firsts = [firsts[edge] for edge in edges[:-1]]
         return in_tree_order(links)

@@ -1,10 +1,10 @@
 """Fitting the logistic regressions that give a relation, or a link between sentences, its ``score``."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
+import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
 
@@ -21,37 +21,64 @@ from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.pipelines.inputs import read_document
 from lmgc_hf.text.words import split_words
 
-_FEWEST_OF_EACH_OUTCOME = 20
+# How many right relations, and how many wrong ones, it takes to fit all weights, or to rescale given ones.
+_FEWEST_TO_FIT, FEWEST_TO_RESCALE = 20, 10
+_ENOUGH_TO_IGNORE_THE_SOURCE = 200
+# For fine and for coarse labels, each predicted relation's evidence and whether it is right.
+Outcomes = dict[str, list[tuple[list[float], bool]]]
 
 
-def fit_calibration(model: RSTModel, golds: Sequence[Sentence]) -> dict[str, list[float]]:
-    """Weights for fine and for coarse labels, fitted on parses from both gold and predicted EDUs.
+def fit_calibration(
+    outcomes: Sequence[Outcomes], source: Mapping[str, Sequence[float]] | None = None
+) -> dict[str, list[float]]:
+    """The weights for each level that has enough right and wrong relations to learn them from.
+
+    Args:
+        source: The calibration of the model that was fine-tuned. Few outcomes only shift and scale it.
+    """
+    calibration = {}
+    for level in ("fine", "coarse"):
+        pooled = [outcome for each in outcomes for outcome in each[level]]
+        evidence, right = np.array([row for row, _ in pooled]), [is_right for _, is_right in pooled]
+        fewest, given = min(right.count(True), right.count(False)), (source or {}).get(level)
+        if given and FEWEST_TO_RESCALE <= fewest < _ENOUGH_TO_IGNORE_THE_SOURCE:
+            fitted = LogisticRegression().fit((evidence @ np.array(given))[:, None], right)
+            weights = fitted.coef_[0, 0] * np.array(given)
+            weights[0] += fitted.intercept_[0]
+        elif fewest >= _FEWEST_TO_FIT:
+            weights = LogisticRegression(fit_intercept=False).fit(evidence, right).coef_[0]
+        else:
+            continue
+        calibration[level] = [round(float(weight), 4) for weight in weights]
+    return calibration
+
+
+def relation_outcomes(model: RSTModel, golds: Sequence[Sentence]) -> Outcomes:
+    """Those of parses from both gold and predicted EDUs.
 
     A relation is right when its two halves, its nuclearity and its label all are.
     """
     with_gold_edus = [replace(gold, tree=None) for gold in golds]
     unsegmented = [Sentence(gold.text, split_words(gold.text)) for gold in golds]
     analyses = model.analyze(with_gold_edus + unsegmented)
-    mixing, calibration = Mixing(**model.config.tree_mixing), {}
+    mixing, outcomes = Mixing(**model.config.tree_mixing), {}
     for level, classes in (("fine", {}), ("coarse", coarse_labels(model.parser.labels))):
         evidence, right = [], []
         for gold, analysis in zip([*golds, *golds], analyses, strict=True):
             trees = [replace(tree, sentence=tree.sentence.relabelled(classes)) for tree in analysis.trees]
             evidence += relation_evidence(trees, analysis.segmentations, mixing)
             right += right_relations(gold, analysis.sentence, classes)
-        if weights := _fit(evidence, right):
-            calibration[level] = weights
-    return calibration
+        outcomes[level] = list(zip(evidence, right, strict=True))
+    return outcomes
 
 
 @torch.no_grad()
-def fit_link_calibration(model: RSTModel, golds: Sequence[DocumentData]) -> dict[str, list[float]]:
+def link_outcomes(model: RSTModel, golds: Sequence[DocumentData]) -> Outcomes:
     """The same for the linker, on documents with their gold sentences and EDUs, and as raw text."""
     options, inputs = Options(rerank=False, num_candidates=1), (*golds, *(gold.text for gold in golds))
     documents = [model.cut_run_ons(read_document(each), options) for each in inputs]
     linker, levels = model.linker, {"fine": {}, "coarse": model.linker.coarse}
-    evidence: dict[str, list[Any]] = {level: [] for level in levels}
-    right: dict[str, list[bool]] = {level: [] for level in levels}
+    outcomes: Outcomes = {level: [] for level in levels}
     passages = model.passages(documents, options)
     for gold, document, (_, passage) in zip([*golds, *golds], documents, passages, strict=True):
         for start, end in pairwise(linker.sections(passage)):
@@ -59,13 +86,6 @@ def fit_link_calibration(model: RSTModel, golds: Sequence[DocumentData]) -> dict
             for level, classes in levels.items():
                 links, rows = chart.decode(level)
                 linked = over_sentences(document, tuple(link.shifted(start) for link in links))
-                evidence[level] += rows.tolist()
-                right[level] += right_relations(as_one_sentence(gold), linked, classes)
-    return {level: weights for level in levels if (weights := _fit(evidence[level], right[level]))}
-
-
-def _fit(evidence: Sequence[Sequence[float]], right: Sequence[bool]) -> list[float] | None:
-    if min(right.count(True), right.count(False)) < _FEWEST_OF_EACH_OUTCOME:
-        return None
-    weights = LogisticRegression(fit_intercept=False).fit(evidence, right).coef_[0]
-    return [round(float(weight), 4) for weight in weights]
+                right = right_relations(as_one_sentence(gold), linked, classes)
+                outcomes[level] += zip(rows.tolist(), right, strict=True)
+    return outcomes

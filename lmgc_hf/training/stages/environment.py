@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
+import psutil
 import torch
 from accelerate import PartialState
 from transformers import PreTrainedModel
 
+from lmgc_hf.runtime.devices import chosen_device
 from lmgc_hf.runtime.int8_linear import pair_limit
 from lmgc_hf.training.int8_training import freeze_in_int8
 from lmgc_hf.training.lora import add_lora
@@ -32,13 +35,13 @@ class Environment:
     @classmethod
     def start(cls, recipe: Recipe) -> Environment:
         on_cpu = (
-            not torch.accelerator.is_available() or os.environ.get("ACCELERATE_USE_CPU", "").lower() == "true"
+            chosen_device(None).type == "cpu" or os.environ.get("ACCELERATE_USE_CPU", "").lower() == "true"
         )
+        threads = recipe.threads or _asked_threads()
         state = PartialState(cpu=on_cpu, timeout=_PATIENCE)
         if on_cpu:
-            # `accelerate launch` limits a process to one thread, which is meant for feeding a GPU.
             cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-            torch.set_num_threads(recipe.threads or max(1, cores // state.num_processes))
+            torch.set_num_threads(threads or max(1, cores // state.num_processes))
         return cls(state, _precision(recipe.precision, state.device), recipe.save_steps)
 
     @property
@@ -58,7 +61,7 @@ class Environment:
     def arguments(
         self, settings: TrainingSettings, folder: Path, seed: int, validate: bool, schedule: str = "linear"
     ) -> LMGCTrainingArguments:
-        arguments = LMGCTrainingArguments(
+        return LMGCTrainingArguments(
             output_dir=str(folder),
             seed=seed,
             use_cpu=self.state.device.type == "cpu",
@@ -83,9 +86,15 @@ class Environment:
             ddp_find_unused_parameters=False,
             report_to=[],
         )
-        # Started without a launcher, Trainer would use DataParallel, which cannot split these batches.
-        arguments._n_gpu = min(arguments.n_gpu, 1)
-        return arguments
+
+
+def _asked_threads() -> int | None:
+    """The user's OMP_NUM_THREADS. Where there is none, launchers set 1, which is meant for feeding a GPU."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    if asked == "1" and os.environ.keys() & {"ACCELERATE_MIXED_PRECISION", "TORCHELASTIC_RUN_ID"}:
+        with suppress(psutil.Error):
+            asked = psutil.Process(os.getppid()).environ().get("OMP_NUM_THREADS", "")
+    return int(asked) if asked.isdecimal() else None
 
 
 def _precision(wanted: str, device: torch.device) -> str:

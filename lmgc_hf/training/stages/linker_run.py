@@ -11,7 +11,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from lmgc_hf.checkpoints.checksums import store_checksums
-from lmgc_hf.checkpoints.history import CHANGED, read_record, read_report
+from lmgc_hf.checkpoints.history import CHANGED, TEXTS, read_record, read_report
 from lmgc_hf.checkpoints.layout import REPORT_FILE, Json, write_json
 from lmgc_hf.core.document import DocumentData
 from lmgc_hf.core.records import to_record
@@ -24,7 +24,7 @@ from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.runtime.encoders import Runtime
 from lmgc_hf.training.objectives.links import sentence_links
 from lmgc_hf.training.settings import LinkerSettings, Recipe
-from lmgc_hf.training.stages.calibration import fit_link_calibration
+from lmgc_hf.training.stages.calibration import Outcomes, fit_calibration, link_outcomes
 from lmgc_hf.training.stages.environment import Environment
 from lmgc_hf.training.stages.linker import read_examples, train_linker
 from lmgc_hf.training.stages.store import Stages, fingerprint
@@ -86,12 +86,21 @@ class LinkerRun:
             / "linker"
         )
 
-    def finish(self, model: RSTModel, folder: Path) -> Json:
-        """Calibrate the linker of the model in ``folder``, and return its validation scores, if any."""
+    def finish(
+        self, model: RSTModel, folder: Path, held_out: Sequence[Outcomes] = (), source: Json | None = None
+    ) -> Json:
+        """Calibrate the linker of the model in ``folder``, and return its validation scores, if any.
+
+        Args:
+            held_out: The outcomes of other links than validation's, to calibrate by too.
+            source: As in ``fit_calibration``.
+        """
         if not self.validation:
             return {}
         logger.info("calibrating and scoring links on %d documents", len(self.validation))
-        model.linker.config.calibration = fit_link_calibration(model, self.validation)
+        model.linker.config.calibration = fit_calibration(
+            [link_outcomes(model, self.validation), *held_out], source
+        )
         model.linker.config.save_pretrained(folder / "linker")
         store_checksums(folder / "linker")
         return TreeScores(model, self.validation).summary(corpora=self.corpora)
@@ -108,7 +117,7 @@ def record_added_linker(
         read_report(source),
         [path for paths in parts.values() for path in paths if path != "linker"],
     )
-    if report.get("corpus") == run["corpus"]:
+    if report.get("corpus") == run["corpus"] and report.get(TEXTS, run[TEXTS]) == run[TEXTS]:
         report = {key: value for key, value in report.items() if key not in ("run", "document_trees")}
         report["recipe"] = {**report.get("recipe", {}), "linker": {**run["recipe"]["linker"], "model": None}}
         write_json(

@@ -11,6 +11,7 @@ from typing import Any
 
 from accelerate import PartialState
 
+from lmgc_hf.data.rows import Corpus
 from lmgc_hf.files import write_atomically
 from lmgc_hf.models.rst import RSTModel
 
@@ -26,6 +27,11 @@ def fingerprint(inputs: Any) -> str:
 def digest_rows(rows: Sequence[Mapping[str, Any]]) -> str:
     """A fingerprint of what training reads."""
     return fingerprint([[row[key] for key in ("id", "text", "words", "edus", "relations")] for row in rows])
+
+
+def digest_trees(corpus: Corpus) -> str:
+    """A fingerprint of the documents' whole trees."""
+    return fingerprint([asdict(node) for tree in corpus.trees.values() for node in tree])
 
 
 def digest_weights(model: RSTModel) -> str:

@@ -3,7 +3,6 @@
 import logging
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,16 +26,14 @@ from lmgc_hf.training.trainers.reranker import choice_scores
 logger = logging.getLogger(__name__)
 
 
-def as_installed(settings: SVMSettings) -> SVMSettings:
-    """The settings that this machine can follow."""
-    if settings.spacy_model is None or has_spacy_model(settings.spacy_model):
-        return settings
-    warnings.warn(
-        f"spaCy's {settings.spacy_model} is not installed, so the SVM parser gets no lemmas, tags or "
-        f"dependencies. For them, run: pip install spacy && python -m spacy download {settings.spacy_model}",
-        stacklevel=2,
-    )
-    return replace(settings, spacy_model=None)
+def check_spacy_model(settings: SVMSettings) -> None:
+    """Refuse to start a run whose parser would lack its features."""
+    if settings.spacy_model and not has_spacy_model(settings.spacy_model):
+        raise ValueError(
+            f"the SVM parser needs spaCy's {settings.spacy_model} for its lemmas, tags and dependencies. "
+            f"Run: pip install spacy && python -m spacy download {settings.spacy_model}. For a weaker "
+            "parser that reads words alone, pass --set svm_parser.spacy_model=null"
+        )
 
 
 def fit_classifier(

@@ -8,10 +8,12 @@ from typing import Any
 
 from huggingface_hub import CommitInfo
 
+from lmgc_hf.checkpoints.history import lineage
 from lmgc_hf.checkpoints.layout import CARD_FILE, Json
 from lmgc_hf.files import write_atomically
 from lmgc_hf.hub.publishing import publish, render_card
 from lmgc_hf.hub.upload import PublishError, Repo
+from lmgc_hf.hub.visibility import is_private_by_default
 
 
 class TrainerPushes:
@@ -33,7 +35,8 @@ class TrainerPushes:
             )
         if self.args.process_index == 0:
             repo = self._repo(token, private)
-            repo.check_access()
+            records = lineage(part.origin.record for part in self.model.parts().values() if part.origin)
+            repo.check_access(is_private_by_default(records, {"corpus": self._corpus()}))
             self.hub_model_id = repo.id
 
     def push_to_hub(
@@ -94,6 +97,8 @@ class TrainerPushes:
         settings = {"steps": self.state.global_step, "epochs": round(self.state.epoch or 0, 2)}
         for name in ("learning_rate", "head_learning_rate", "batch_tokens", "weight_decay", "seed"):
             settings[name] = getattr(self.args, name, None)
-        corpus = getattr(getattr(self.train_dataset, "info", None), "dataset_name", None)
-        corpus = corpus if str(corpus).startswith("lmgc_") else None  # Only those of `load_corpus` are known.
-        return {"corpus": corpus, "recipe": settings}
+        return {"corpus": self._corpus(), "recipe": settings}
+
+    def _corpus(self) -> str | None:
+        name = getattr(getattr(self.train_dataset, "info", None), "dataset_name", None)
+        return name if str(name).startswith("lmgc_") else None  # Only those of `load_corpus` are known.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,12 @@ class TokenBudgetTrainer(TrainerPushes, Trainer):
     loss_is_scaled_for_ga = False
 
     def __init__(self, model: nn.Module, args: TrainingArguments, **kwargs: Any) -> None:
+        # With several GPUs and no launcher, Trainer would use DataParallel, which cannot split these batches.
+        if args.n_gpu > 1:
+            args._n_gpu = 1
+            warnings.warn(
+                "training on one GPU; for all of them, start with `accelerate launch`", stacklevel=3
+            )
         super().__init__(model=model, args=args, **kwargs)
         self.model_accepts_loss_kwargs = False
         self.batches: EpochBatches | None = None

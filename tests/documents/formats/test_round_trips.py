@@ -46,7 +46,7 @@ def test_any_text_keeps_its_visible_characters_and_exact_offsets(folder, name, e
 
 
 @pytest.mark.parametrize("name", FORMATS)
-@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")])
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")])
 def test_a_file_saved_another_way_reads_the_same(folder, name, encoding, end):
     original = document([["The café’s shut", "so we left."]], [(0, 1, 2, "SN", "cause")])
     with warnings.catch_warnings(action="ignore"):

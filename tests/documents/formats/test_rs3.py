@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from lmgc_hf import Document
 from lmgc_hf.errors import FormatError
 from tests.documents.examples import document, rain, read, relations, shape, texts
 
@@ -85,7 +86,6 @@ def test_an_empty_segment_is_reported(tmp_path):
         assert texts(read(tmp_path, "a.rs3", rs3("1 - - a", "2 1 cause  "))) == ["a"]
 
 
-@pytest.mark.filterwarnings("ignore:.*not UTF-8")
 @pytest.mark.parametrize(
     "opening", ['<?xml version="1.0" encoding="{}"?><rst>', '<rst><encoding name="{}"/>']
 )
@@ -96,7 +96,7 @@ def test_an_empty_segment_is_reported(tmp_path):
         ("Příliš", "cp1250", "cp1250"),
         ("雨が降った", "shiftjis", "shiftjis"),
         ("Поезд ушёл", "koi8-r", "utf-8"),
-        ("The café’s", "UTF-8", "cp1252"),
+        ("The café’s", "ISO-8859-1", "cp1252"),
         ("The café’s", "ISO-8859-1", "utf-16"),
     ],
 )
@@ -163,3 +163,19 @@ def test_a_satellite_that_would_be_read_as_a_member_is_refused(tmp_path):
     leaves = "".join(f"({role} (leaf 1) (rel2par contrast) (text _!a_!))" for role in roles)
     with pytest.raises(ValueError, match="rs3 cannot hold the node over EDUs 1 to 3"):
         read(tmp_path, "a.dis", f"(Root (span 1 3) {leaves})").to_string("rs3")
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\n\n"])
+def test_paragraphs_and_other_blocks_come_back(tmp_path, line_end):
+    text = "# Pumps\nOil them\nwhen it rains.\n\n\nThen do this:\n- stop\n- rest"
+    edus = ["# Pumps", "Oil them", "when it rains.", "Then do this:", "- stop", "- rest"]
+    spans = [{"start": text.index(edu), "end": text.index(edu) + len(edu)} for edu in edus]
+    written = Document.from_dict({"text": text, "edus": spans}).to_string("rs3")
+    again = read(tmp_path, "a.rs3", written.replace("\n", line_end).encode())
+    assert again.text == "# Pumps\nOil them when it rains.\n\nThen do this:\n- stop\n- rest"
+
+
+def test_a_first_heading_does_not_claim_a_file_that_has_no_paragraphs(tmp_path):
+    segments = "".join(f"<segment>{edu}</segment>" for edu in ("# Pumps", "Oil them.", "They rust."))
+    chunks = read(tmp_path, "a.rs3", f"<rst>{segments}</rst>").chunks(20)
+    assert [chunk.headings for chunk in chunks] == [(), ()]

@@ -18,7 +18,7 @@ from lmgc_hf.models.baselines.svm_parser import LinearScorer
 from lmgc_hf.models.baselines.syntax import ROOT, Token, read_tokens
 from lmgc_hf.models.roles import load_part
 from lmgc_hf.training.settings import SVMSettings
-from lmgc_hf.training.stages.svm import as_installed, fit_classifier, fit_svm_parser
+from lmgc_hf.training.stages.svm import check_spacy_model, fit_classifier, fit_svm_parser
 from tests.corpora import invent_sentences, write
 from tests.rerankers import analysed
 
@@ -159,17 +159,15 @@ def test_spacy_supplies_lemmas_and_dependencies_to_training_and_parsing(spacy_mo
     assert tokens[6] == Token("rain", 1, 0, "VBD", "advcl")
 
     golds = invented([0, 1])
-    fit_svm_parser(as_installed(replace(SETTINGS, spacy_model=spacy_model)), golds, 0).save_pretrained(
-        tmp_path / "svm"
-    )
+    fit_svm_parser(replace(SETTINGS, spacy_model=spacy_model), golds, 0).save_pretrained(tmp_path / "svm")
     parser = load_part(tmp_path / "svm")
     assert parser.config.spacy_model == spacy_model
     assert [best.sentence for [best] in parser.propose(golds, 1)] == golds
 
 
-def test_a_missing_spacy_model_warns_in_training_and_stops_parsing(parser, monkeypatch):
-    with pytest.warns(UserWarning, match="xx_absent is not installed"):
-        assert as_installed(SVMSettings("xx_absent")).spacy_model is None
+def test_a_missing_spacy_model_stops_training_and_parsing(parser, monkeypatch):
+    with pytest.raises(ValueError, match=r"spacy download xx_absent.*spacy_model=null"):
+        check_spacy_model(SVMSettings("xx_absent"))
     monkeypatch.setattr(parser.config, "spacy_model", "xx_absent")
     with pytest.raises(CheckpointError, match="spacy download xx_absent"):
         parser.propose(invented([0]), 1)
