@@ -28,7 +28,7 @@ def train_student(tiny_backbone, tiny_gum, tiny_model_dir, tmp_path):
         overrides["distillation.text_dir"] = str(tmp_path)
         overrides.setdefault("distillation.teacher", str(tiny_model_dir))
         recipe = tiny_recipe(tiny_backbone, segmentation_reranker="null", tree_reranker="null", **overrides)
-        Run(recipe, tiny_gum, tmp_path / name).train()
+        Run(recipe, tiny_gum, tmp_path / name, overwrite=True).train()
         return pipeline("rst-parsing", model=str(tmp_path / name))
 
     return train

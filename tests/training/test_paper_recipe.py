@@ -33,7 +33,12 @@ def train(tiny_backbone, rstdt, work_dir, tmp_path):
     """All runs share their stages, so the base models are trained once."""
 
     def run(overrides):
-        Run(shrunk_paper(tiny_backbone, {"work_dir": str(work_dir), **overrides}), rstdt, tmp_path).train()
+        Run(
+            shrunk_paper(tiny_backbone, {"work_dir": str(work_dir), **overrides}),
+            rstdt,
+            tmp_path,
+            overwrite=True,
+        ).train()
         return pipeline("rst-parsing", model=str(tmp_path))
 
     return run
@@ -196,7 +201,7 @@ def test_the_replication_recipe_runs_when_shrunk(tiny_backbone, tiny_gum, tmp_pa
     [
         ({"tree_reranker.layers": "3"}, "tree_reranker.layers is 3, but .* has only 2"),
         (only("r", scoring="causal", label_embedding="plain"), "needs a model of type gpt2"),
-        ({"max_words": "1"}, "no training sentence has a tree"),
+        ({"max_words": "1"}, "limits leave no training sentence"),
         ({"sentence_file": "absent.txt"}, "absent.txt: no such file"),
     ],
 )

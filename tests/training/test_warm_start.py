@@ -44,7 +44,9 @@ def test_eq_3_starts_from_the_label_only_layers_and_leaves_snapshots(
     tiny_backbone, tiny_gum, output, weights
 ):
     before = rerankers(output)
-    Run(shrunk(tiny_backbone, warm_start_steps=40, snapshots=3, **weights), tiny_gum, output).train()
+    Run(
+        shrunk(tiny_backbone, warm_start_steps=40, snapshots=3, **weights), tiny_gum, output, overwrite=True
+    ).train()
     made = {load_part(folder).config.scoring: folder for folder in rerankers(output) - before}
     snapshots = sorted((made["pll"].parent / "snapshots").iterdir(), key=lambda path: int(path.name))
     assert len(snapshots) == 3
@@ -94,7 +96,7 @@ def test_a_reranker_that_keeps_its_last_weights_outlives_other_validation_senten
             recipe = shrunk(tiny_backbone, scoring="labels", warm_start_steps=0, keep_best=keep_best)
             folds = replace(recipe.candidates, folds=2)
             recipe = replace(recipe, candidates=folds, max_validation_sentences=sentences)
-            Run(recipe, tiny_gum, tmp_path).train()
+            Run(recipe, tiny_gum, tmp_path, overwrite=True).train()
             made.append(len(rerankers(tmp_path)))
     assert made == [1, 1, 2, 3]
 
@@ -102,6 +104,6 @@ def test_a_reranker_that_keeps_its_last_weights_outlives_other_validation_senten
 def test_validating_does_not_change_the_last_weights(tiny_backbone, tiny_gum, tmp_path):
     for keep_best in ("false", "true"):
         recipe = shrunk(tiny_backbone, keep_best=keep_best, max_steps="null", epochs=2, snapshots=1)
-        Run(recipe, tiny_gum, tmp_path).train()
+        Run(recipe, tiny_gum, tmp_path, overwrite=True).train()
     unvalidated, validated = map(layers_of, tmp_path.glob(f"{WORK_FOLDER}/*/snapshots/*"))
     assert torch.equal(unvalidated, validated)
