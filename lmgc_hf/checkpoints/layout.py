@@ -77,7 +77,8 @@ def stored_model_files(folder: Path) -> list[Path]:
     """The files of the model of ours that is in a folder, if one is."""
     if not str(read_json(folder / CONFIG_FILE).get("model_type")).startswith("lmgc-"):
         return []
-    parts = [part for part in listed_parts(folder) if not (folder / part).is_symlink()]
+    # A link, or a path in the config, may lead to another model.
+    parts = [part for part in listed_parts(folder) if (folder / part).resolve().parent == folder.resolve()]
     paths = (path for place in [*parts, ""] for path in sorted((folder / place).glob("*")))
     return [path for path in paths if is_model_file(path.relative_to(folder).as_posix(), parts)]
 

@@ -65,9 +65,9 @@ def make_request(item: Item, resegment: bool, resegment_tokens: bool) -> Request
         content = {"text": content}
     if isinstance(content, dict) and not _is_result(content):
         form, identifier = _form_of(content), content.get("id")
-        own_keys = {key: value for key, value in content.items() if key not in ("id", form)}
-        # A table's unused forms of input are null, and no data of the user's.
-        own_keys = {key: value for key, value in own_keys.items() if value is not None or key not in _FORMS}
+        # The unused forms of a table's row, and the lists of a blank result, hold nothing of the user's.
+        unused = [key for key in (*_FORMS, "relations") if content.get(key) in (None, [])]
+        own_keys = {key: value for key, value in content.items() if key not in ("id", form, *unused)}
         original = DocumentData(id="" if identifier is None else identifier, own_keys=own_keys)
         return Request({"id": name, form: content[form]}, original)
     if not isinstance(content, dict | DocumentData):

@@ -1,9 +1,11 @@
 """The corpus of a run, which may be a mixture of several."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from lmgc_hf.checkpoints.history import splits_of_texts
+from lmgc_hf.checkpoints.layout import Json
 from lmgc_hf.data.corpus import read_corpus
 from lmgc_hf.data.mixture import mix_corpora, rows_from, weighted_rows
 from lmgc_hf.data.rows import Corpus, Row
@@ -28,6 +30,26 @@ def read_training_corpus(
             for name, member in recipe.corpora.items()
         }
     )
+
+
+def earlier_splits(last_report: Json, source_records: Sequence[Json]) -> dict[str, str]:
+    """Texts stay where a folder's last run had them, and none that the source model learned is held out."""
+    learned = {text: split for text, split in splits_of_texts(source_records).items() if split == "train"}
+    return splits_of_texts([last_report]) | learned
+
+
+def check_has_trees(corpus: Corpus, used: Sequence[Row], data_dir: Path) -> None:
+    """Refuse a corpus, or the rows of it that a recipe's limits leave, if a parser cannot learn from it."""
+    if not any(row["relations"] for row in corpus.splits["train"]):
+        raise ValueError(
+            f"{data_dir}: no relation in the training documents lies inside a sentence, so the parser has "
+            "nothing to learn from; add documents whose sentences have several EDUs"
+        )
+    if not any(row["relations"] for row in used):
+        raise ValueError(
+            f"{data_dir}: the recipe's limits leave no training sentence with a tree; raise max_words, "
+            "candidates.max_words or max_train_sentences"
+        )
 
 
 def corpus_name(recipe: Recipe, corpus: Corpus, data_dir: Path) -> str:

@@ -35,7 +35,8 @@ class OutputFolder:
         """Refuse a folder that holds other work, or other work where the model is to go."""
         if self.path.is_file():
             raise NotADirectoryError(f"--output_dir takes a folder, and {self.path} is a file")
-        if stranger := next(self._strangers(), None):
+        others = self._in_the_models_way() if (self.path / _MARK).exists() else self._besides_stages()
+        if stranger := next(filter(has_content, others), None):
             raise FileExistsError(
                 f"{self.path} holds {stranger.relative_to(self.path)}, which this run did not make; "
                 "give --output_dir a new or empty folder"
@@ -72,23 +73,18 @@ class OutputFolder:
         finally:
             shutil.rmtree(draft)
 
-    def _strangers(self) -> Iterator[Path]:
-        if (self.path / _MARK).exists():
-            # Its owner may keep anything here, except under a name that the model needs.
-            stems = [role.folders(1)[0] for role in ROLES.values()]
-            patterns = [f"{stem}{number}/*" for stem in stems for number in ("", "_[0-9]*")]
-            found = (
-                path for pattern in (CONFIG_FILE, REPORT_FILE, *patterns) for path in self.path.glob(pattern)
-            )
-            paths = {path for path in found if is_model_file(path.name, ())} - set(
-                stored_model_files(self.path)
-            )
-            yield from filter(has_content, sorted(paths))
-        elif self.path.exists():
-            work = self.work.resolve()
-            is_elsewhere = work == self.path.resolve() or not work.is_relative_to(self.path.resolve())
-            yield from (
-                path
-                for path in visible_files(self.path)
-                if has_content(path) and (is_elsewhere or not path.resolve().is_relative_to(work))
-            )
+    def _in_the_models_way(self) -> list[Path]:
+        """The owner of a run's folder may keep anything there, except under a name that the model needs."""
+        folders = [f"{role.folders(1)[0]}{number}" for role in ROLES.values() for number in ("", "_[0-9]*")]
+        paths = {path for folder in folders for path in self.path.glob(f"{folder}/*")}
+        paths |= {self.path / CONFIG_FILE, self.path / REPORT_FILE}
+        return sorted(
+            path for path in paths - {*stored_model_files(self.path)} if is_model_file(path.name, ())
+        )
+
+    def _besides_stages(self) -> Iterator[Path]:
+        work = self.work.resolve()
+        has_work_inside = self.path.resolve() in work.parents
+        for path in visible_files(self.path) if self.path.exists() else ():
+            if not (has_work_inside and work in path.resolve().parents):
+                yield path

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lmgc_hf.bundled import resolve_model
 from lmgc_hf.checkpoints.backbones import backbone_folder, checkpoint_folder
-from lmgc_hf.checkpoints.history import TEXTS, read_lineage, splits_of_texts
+from lmgc_hf.checkpoints.history import TEXTS, read_lineage
 from lmgc_hf.checkpoints.layout import CONFIG_FILE, REPORT_FILE, Json, read_json, write_json
 from lmgc_hf.core.labels import read_descriptions
 from lmgc_hf.core.mixing import Mixing
@@ -24,7 +24,14 @@ from lmgc_hf.models.configuration import RSTConfig
 from lmgc_hf.models.reranking import score_candidates
 from lmgc_hf.models.roles import ROLES
 from lmgc_hf.models.rst import RSTModel
-from lmgc_hf.training.corpora import corpus_name, languages_of, read_training_corpus, weighted
+from lmgc_hf.training.corpora import (
+    check_has_trees,
+    corpus_name,
+    earlier_splits,
+    languages_of,
+    read_training_corpus,
+    weighted,
+)
 from lmgc_hf.training.output_folder import OutputFolder
 from lmgc_hf.training.settings import Recipe, RerankerSettings, TrainingSettings
 from lmgc_hf.training.stages.base_models import BaseModels, run_base_stages
@@ -51,10 +58,8 @@ class Run:
     def __init__(self, recipe: Recipe, data_dir: Path, output_dir: Path, overwrite: bool = False) -> None:
         if recipe.svm_parser:
             check_spacy_model(recipe.svm_parser)
-        self.recipe, self.output = (
-            recipe,
-            OutputFolder(output_dir, Path(recipe.work_dir or output_dir / WORK_FOLDER), overwrite),
-        )
+        self.recipe = recipe
+        self.output = OutputFolder(output_dir, Path(recipe.work_dir or output_dir / WORK_FOLDER), overwrite)
         self.source_folder = _source_folder(recipe, output_dir)
         self.output.check_is_ours()
         self.source_records = read_lineage(self.source_folder) if self.source_folder else []
@@ -64,7 +69,8 @@ class Run:
         both = {"segmentation": recipe.segmentation_reranker, "tree": recipe.tree_reranker}
         self.rerankers = {stage: settings for stage, settings in both.items() if settings}
         with self.environment.state.main_process_first():
-            self.corpus = read_training_corpus(recipe, Path(data_dir), self._earlier_splits())
+            earlier = earlier_splits(read_json(output_dir / REPORT_FILE), self.source_records)
+            self.corpus = read_training_corpus(recipe, Path(data_dir), earlier)
             self.is_finished = self.output.holds_model_of(self._inputs())
             splits = load_corpus(self.corpus, verbose=self.environment.state.is_main_process)
             self._check_backbones()
@@ -73,7 +79,7 @@ class Run:
         self.validation_rows = self._subset(
             list(splits.get("validation", [])), recipe.max_validation_sentences
         )
-        self._check_has_trees(Path(data_dir))
+        check_has_trees(self.corpus, self._reranked(self.train_rows), Path(data_dir))
         self.linking = LinkerRun.of(recipe, self.corpus, self.environment)
 
     def train(self) -> None:
@@ -93,13 +99,6 @@ class Run:
         """The records that the finished model will have."""
         return [self._record(), *self.source_records]
 
-    def _earlier_splits(self) -> dict[str, str]:
-        """Texts stay where this folder's last run had them, and none that the source learned is held out."""
-        learned = {
-            text: split for text, split in splits_of_texts(self.source_records).items() if split == "train"
-        }
-        return splits_of_texts([read_json(self.output.path / REPORT_FILE)]) | learned
-
     def _inputs(self) -> str:
         """A digest of what the model is made from. A source's configs have the checksums of its weights."""
         configs = sorted(self.source_folder.glob(f"*/{CONFIG_FILE}")) if self.source_folder else []
@@ -107,18 +106,6 @@ class Run:
         return fingerprint(
             [self.recipe, self.descriptions, rows, digest_trees(self.corpus), list(map(read_json, configs))]
         )
-
-    def _check_has_trees(self, data_dir: Path) -> None:
-        if not any(row["relations"] for row in self.corpus.splits["train"]):
-            raise ValueError(
-                f"{data_dir}: no relation in the training documents lies inside a sentence, so the "
-                "parser has nothing to learn from; add documents whose sentences have several EDUs"
-            )
-        if not any(row["relations"] for row in self._reranked(self.train_rows)):
-            raise ValueError(
-                f"{data_dir}: the recipe's limits leave no training sentence with a tree; raise max_words, "
-                "candidates.max_words or max_train_sentences"
-            )
 
     def _train(self) -> None:
         if self.source_folder:

@@ -266,3 +266,8 @@ def test_an_english_model_names_each_document_in_another_language(parse):
     status, out, err = parse("--to", "json", stdin="\n".join(map(json.dumps, records)).encode())
     assert [line.split(": ")[2] for line in err.splitlines()] == ["a", "<stdin>:3"]
     assert status == 0 and [each["id"] for each in json_lines(out)] == ["a", "b", ""]
+
+
+def test_a_blank_result_is_parsed_again_as_it_is(parse):
+    blank = {"id": "a", "text": " ", "sentences": [], "edus": [], "relations": []}
+    assert json_lines(parse("--to", "json", stdin=json.dumps(blank).encode())[1]) == [blank]
