@@ -128,7 +128,6 @@ def _format_of(source: Source, file: TextFile, column: str | None) -> str:
 def _contents(
     file: TextFile, source: Source, format_name: str, args: argparse.Namespace, on_error: OnError
 ) -> Iterator[tuple[int | None, Any] | None]:
-    name = "" if source.path == STDIN else source.name
     if format_name in (TEXT, "json", "jsonl") and not file.file.peek(1):
         say(f"warning: {source}: the file is empty")
     if format_name in TABLES:
@@ -140,7 +139,7 @@ def _contents(
     elif args.column is not None:
         raise FormatError(file.source, None, f"--column is for CSV and TSV, and this is {format_name}")
     elif format_name == TEXT:
-        yield None, PlainText(id=name, text=file.read(MAX_DOCUMENT_CHARACTERS))
+        yield None, PlainText(id=source.id, text=file.read(MAX_DOCUMENT_CHARACTERS))
     elif format_name == "jsonl":
         for lines in file.line_blocks(on_error):
             yield from line_records(lines, file.source, on_error)
@@ -149,7 +148,7 @@ def _contents(
     elif format_name == "json":
         yield from json_records(file)
     else:
-        yield from ((None, document) for document in read_documents(file, format_name, name))
+        yield from ((None, document) for document in read_documents(file, format_name, source.id))
 
 
 def _is_idle(file: BufferedReader) -> bool:

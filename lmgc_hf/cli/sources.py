@@ -2,7 +2,6 @@
 
 import glob
 import os
-from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from lmgc_hf.cli.messages import Failures, say
 from lmgc_hf.documents.formats.recognition import suffix_format
 from lmgc_hf.errors import FormatError
-from lmgc_hf.files import visible_files
+from lmgc_hf.files import told_apart, visible_files
 
 STDIN = Path("-")
 _HOLD_ONE = ("text", "txt", "md", "rs3", "rs4", "dis", "rsd", "edus")
@@ -21,13 +20,15 @@ class Source:
     """An input file.
 
     Attributes:
-        name: Its path in an output folder, without the new suffix, and the id of a document that has none.
+        name: Its path in an output folder, without the new suffix.
+        id: That of a document that has none of its own.
         format: What it is to be read as, if the options say.
     """
 
     path: Path
     name: str
     format: str | None = None
+    id: str = ""
 
     @property
     def may_hold_many(self) -> bool:
@@ -56,30 +57,20 @@ def find_sources(
             failures.add(error)
             continue
         for source in found:
-            sources.setdefault(source.path.absolute(), replace(source, format=format_name))
-    return _named_apart(list(sources.values()))
+            sources.setdefault(source.path.absolute(), source)
+    files = [source.path for source in sources.values()]
+    names = told_apart(files, [source.name for source in sources.values()])
+    ids = told_apart(files, ["" if file == STDIN else file.stem for file in files])
+    return [
+        replace(source, name=name, id=id_, format=format_name)
+        for source, name, id_ in zip(sources.values(), names, ids, strict=True)
+    ]
 
 
 def expand_wildcards(paths: Iterable[str]) -> list[str]:
     """The shells of Windows leave ``*.txt`` to the program."""
     return [
         match for path in paths for match in (not os.path.exists(path) and sorted(glob.glob(path))) or [path]
-    ]
-
-
-def _named_apart(sources: list[Source]) -> list[Source]:
-    """Namesakes get the folders that tell them apart, and failing that their suffixes, as a.txt and a.md."""
-    folders = defaultdict(set)
-    for source in sources:
-        folders[source.name].add(os.path.dirname(os.path.abspath(source.path)))
-    for index, source in enumerate(sources):
-        if len(folders[source.name]) > 1:
-            below = Path(os.path.relpath(source.path, os.path.commonpath(list(folders[source.name]))))
-            sources[index] = replace(source, name=below.with_suffix("").as_posix())
-    uses = Counter(source.name for source in sources)
-    return [
-        source if uses[source.name] == 1 else replace(source, name=source.name + source.path.suffix)
-        for source in sources
     ]
 
 

@@ -15,7 +15,7 @@ from lmgc_hf.documents.formats.relation_table import relation_rows
 from lmgc_hf.documents.nuclei import nuclei
 from lmgc_hf.documents.pictures.pages import notebook_html
 from lmgc_hf.errors import FormatError
-from lmgc_hf.files import StrPath, TextFile, visible_files, write_atomically
+from lmgc_hf.files import StrPath, TextFile, told_apart, visible_files, write_atomically
 from lmgc_hf.text.edu_groups import group_edus
 
 
@@ -23,7 +23,7 @@ class Document(DocumentData):
     """A text with its EDUs and discourse trees.
 
     Attributes:
-        id: The caller's id, or the file's name without its suffix. In a folder, that is the path below it.
+        id: The caller's id, or the file's name without its suffix. Namesakes get their folders too.
         text: The text. For a file that has only EDUs, they are joined by single spaces.
         sentences: ``(start, end)`` offsets into ``text``; empty where a file marks no sentences.
         edus: Each has ``text``, ``start``, ``end`` and ``sentence``.
@@ -79,8 +79,7 @@ class Document(DocumentData):
             paths = [file for file in sorted(visible_files(path)) if suffix_format(file) in wanted]
             if not paths:
                 raise FormatError(path, None, f"has no file that ends in .{', .'.join(wanted)}")
-        for source in paths:
-            name = source.relative_to(path).with_suffix("").as_posix() if Path(path).is_dir() else None
+        for source, name in zip(paths, told_apart(paths, [file.stem for file in paths]), strict=True):
             with open(source, "rb") as file:
                 documents = read_documents(TextFile(file, source, encoding), format, name)
                 yield from map(cls._from_data, documents)

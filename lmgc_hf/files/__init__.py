@@ -1,6 +1,6 @@
 """Text files as people save them, and output files that are either whole or absent."""
 
-from lmgc_hf.files.folders import is_visible, visible_files
+from lmgc_hf.files.folders import is_visible, told_apart, visible_files
 from lmgc_hf.files.reading import (
     OnError,
     StrPath,
@@ -30,6 +30,7 @@ __all__ = [
     "read_bytes",
     "read_text",
     "split_lines",
+    "told_apart",
     "visible_files",
     "write_atomically",
 ]

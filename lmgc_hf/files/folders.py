@@ -1,7 +1,8 @@
 """The files of a folder, as its user sees them."""
 
 import os
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lmgc_hf.files.reading import StrPath
@@ -18,6 +19,20 @@ def visible_files(folder: StrPath) -> Iterator[Path]:
         visited.add(os.path.realpath(parent))
         folders[:] = sorted(filter(is_visible, folders))
         yield from (Path(parent, name) for name in sorted(filter(is_visible, names)))
+
+
+def told_apart(paths: Sequence[Path], names: Sequence[str]) -> list[str]:
+    """The files' names. Namesakes get the folders that tell them apart, and failing that their suffixes."""
+    folders = defaultdict(set)
+    for path, name in zip(paths, names, strict=True):
+        folders[name].add(os.path.dirname(os.path.abspath(path)))
+    shared = {name: os.path.commonpath(list(each)) for name, each in folders.items() if len(each) > 1}
+    names = [
+        Path(os.path.relpath(path, shared[name])).with_suffix("").as_posix() if name in shared else name
+        for path, name in zip(paths, names, strict=True)
+    ]
+    uses = Counter(names)
+    return [name + path.suffix if uses[name] > 1 else name for path, name in zip(paths, names, strict=True)]
 
 
 def is_visible(name: str) -> bool:

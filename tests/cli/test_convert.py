@@ -39,7 +39,7 @@ def test_a_folder_is_mirrored_and_a_bad_file_is_named(lmgc, corpus, tmp_path):
 
 def test_many_documents_go_into_one_json_lines_file(lmgc, corpus, tmp_path):
     assert lmgc("convert", "in", "-o", "all.jsonl")[0] == 0
-    assert [each["id"] for each in json_lines((tmp_path / "all.jsonl").read_text())] == ["a", "more/b"]
+    assert [each["id"] for each in json_lines((tmp_path / "all.jsonl").read_text())] == ["a", "b"]
     for source in ("in", "all.jsonl"):
         status, out, err = lmgc("convert", source, "--to", "rs3")
         assert (status, out) == (1, "") and "holds one document" in err

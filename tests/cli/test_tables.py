@@ -154,7 +154,7 @@ def test_every_row_leads_back_to_its_document(lmgc, tmp_path):
     (tmp_path / "b/posts.jsonl").write_text(rain().to_string("json") * 2)
     assert lmgc("convert", "a", "b", "-o", "all.csv")[0] == 0
     table = pd.read_csv("all.csv", keep_default_na=False)
-    assert list(table.id) == ["a/x/1", "y/1", "", "", "b/x/1"]
+    assert list(table.id) == ["a/x/1", "a/y/1", "", "", "b/x/1"]
     assert list(table.source) == ["a/x/1.rs3", "a/y/1.rs3", "b/posts.jsonl:1", "b/posts.jsonl:2", "b/x/1.rs3"]
 
 

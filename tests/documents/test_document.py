@@ -68,7 +68,7 @@ def test_read_refuses_several_documents_and_read_all_yields_them(tmp_path):
     rain().write(tmp_path / "deeper" / "c.RS3")
     (tmp_path / "._c.rs3").write_bytes(b"\0\5")
     (tmp_path / "README.txt").write_text("Notes")
-    assert [each.id for each in Document.read_all(tmp_path)] == ["deeper/c", "a", "b"]
+    assert [each.id for each in Document.read_all(tmp_path)] == ["c", "a", "b"]
     with pytest.raises(FormatError, match=r"two\.jsonl: holds several"):
         Document.read(tmp_path / "two.jsonl")
 
@@ -189,3 +189,9 @@ def test_nodes_have_their_text_however_the_document_was_made(tmp_path):
 
 def test_the_central_unit_is_the_nucleus():
     assert [edu.text for edu in rain().central_edus()] == ["We left"]
+
+
+def test_namesakes_in_a_folder_get_ids_that_tell_them_apart(tmp_path):
+    for name in ("x/1.dis", "x/1.rs3", "x/2.rs3", "y/1.rs3"):
+        rain().write(tmp_path / name)
+    assert [each.id for each in Document.read_all(tmp_path)] == ["x/1.dis", "x/1.rs3", "2", "y/1"]
