@@ -35,7 +35,7 @@ def add_loading_code(folder: Path, config_class: type) -> None:
 @cache
 def requirements() -> tuple[str, ...]:
     """The packages that the loading code imports, from the versions in use here upwards."""
-    modules: set[str] = set()
+    modules = {"chardet"}  # Imported only to read a file, as a push reads the repo's card.
     for source in (text for name, text in _files().items() if name.endswith(".py")):
         for statement in ast.parse(source).body:
             if isinstance(statement, ast.Import):

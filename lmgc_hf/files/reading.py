@@ -142,7 +142,7 @@ class TextFile:
 
 def find_encoding(data: bytes, *declared: str) -> str:
     """The form of Unicode that the bytes are in, or else the encoding that their file declares."""
-    import chardet  # Not needed to load a model, so a published model's code does without it.
+    import chardet  # It is slow to import, and not needed to load a model.
 
     found = chardet.detect(data, include_encodings=(*_UNICODE, *declared), no_match_encoding="utf-8")
     return found["encoding"] or "utf-8"

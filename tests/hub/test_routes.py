@@ -151,7 +151,7 @@ def test_the_card_names_packages_that_the_project_depends_on(model, hub):
     named = [Requirement(word) for word in shlex.split(command)[2:]]
     declared = [Requirement(line) for line in metadata.requires("lmgc-hf")]
     always = {requirement.name for requirement in declared if requirement.marker is None}
-    assert {"torch", "transformers", "pytorch-crf", "sentencex"} <= {item.name for item in named}
+    assert {"torch", "transformers", "pytorch-crf", "sentencex", "chardet"} <= {item.name for item in named}
     for requirement in named:
         assert requirement.name.replace("_", "-") in always
         assert metadata.version(requirement.name) in requirement.specifier
