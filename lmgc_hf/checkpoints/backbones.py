@@ -18,7 +18,6 @@ from lmgc_hf.files import StrPath
 
 HUB_ARGUMENTS = ("revision", "token", "cache_dir", "local_files_only", "force_download")
 BACKBONE_WEIGHTS = "model.safetensors"
-_FROM_CACHE = {"local_files_only": True, "force_download": False}
 _BACKBONE_FILES = [
     "config.json",
     BACKBONE_WEIGHTS,
@@ -74,12 +73,11 @@ def backbone_folder(repo: str, revision: str | None = None, **hub_arguments: Any
     if Path(repo).is_dir():
         return Path(repo)
     arguments = {**hub_arguments, "revision": revision, "allow_patterns": _BACKBONE_FILES}
-    with suppress(OSError):
-        folder = Path(snapshot_download(repo, **{**arguments, **_FROM_CACHE}))
-        if not hub_arguments.get("force_download") and all(
-            (folder / name).exists() for name in ("config.json", "tokenizer.json", BACKBONE_WEIGHTS)
-        ):
-            return folder
+    if not hub_arguments.get("force_download"):
+        with suppress(OSError):
+            folder = Path(snapshot_download(repo, **{**arguments, "local_files_only": True}))
+            if all((folder / name).exists() for name in ("config.json", "tokenizer.json", BACKBONE_WEIGHTS)):
+                return folder
     try:
         folder = Path(snapshot_download(repo, **arguments))
         if not (folder / BACKBONE_WEIGHTS).exists():

@@ -6,7 +6,7 @@ from typing import Any
 
 from lmgc_hf.comparison.common_ground import Labels, shared_nodes
 from lmgc_hf.comparison.pairs import Annotations, Pair, pair_up
-from lmgc_hf.core.scoring import Counts, Nodes, node_counts, segmentation_counts
+from lmgc_hf.core.scoring import Counts, Nodes, counts_with_full, node_counts, segmentation_counts
 
 METRICS = ("segmentation", "span", "nuclearity", "relation", "full")
 
@@ -80,10 +80,8 @@ def _node_counts(ours: Nodes, theirs: Nodes, labels: Labels) -> dict[str, Counts
         {extent: node for extent, node in nodes.items() if labels.level and extent not in one_sided}
         for nodes in (ours, theirs)
     )
-    return counts | {
-        "relation": node_counts(ours, theirs)["relation"],
-        "full": Counts.of(ours.items(), theirs.items()),
-    }
+    labelled = counts_with_full(ours, theirs)
+    return counts | {name: labelled[name] for name in ("relation", "full")}
 
 
 def _f1(counts: Counts) -> float | None:

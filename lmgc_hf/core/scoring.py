@@ -90,7 +90,7 @@ def original_parseval_counts(
     The extra key ``full`` asks for span, nuclearity and relation together.
     """
     _check_same_text(gold, predicted)
-    return _with_full(attachments(gold, classes), attachments(predicted, classes))
+    return counts_with_full(attachments(gold, classes), attachments(predicted, classes))
 
 
 def document_counts(
@@ -114,7 +114,10 @@ def document_counts(
         }
         for each in (gold, predicted)
     ]
-    return {"all": original_parseval_counts(gold, predicted, classes), "above_sentence": _with_full(*above)}
+    return {
+        "all": original_parseval_counts(gold, predicted, classes),
+        "above_sentence": counts_with_full(*above),
+    }
 
 
 def as_one_sentence(document: DocumentData) -> Sentence:
@@ -124,7 +127,8 @@ def as_one_sentence(document: DocumentData) -> Sentence:
     return Sentence(document.text, edus, tuple(range(len(edus))), relations)
 
 
-def _with_full(gold: Nodes, predicted: Nodes) -> dict[str, Counts]:
+def counts_with_full(gold: Nodes, predicted: Nodes) -> dict[str, Counts]:
+    """``node_counts``, and as ``full`` the nodes that match in every way."""
     return node_counts(gold, predicted) | {"full": Counts.of(gold.items(), predicted.items())}
 
 

@@ -71,7 +71,8 @@ class Run:
         with self.environment.state.main_process_first():
             earlier = earlier_splits(read_json(output_dir / REPORT_FILE), self.source_records)
             self.corpus = read_training_corpus(recipe, Path(data_dir), earlier)
-            self.is_finished = self.output.holds_model_of(self._inputs())
+            self.inputs = self._digest_inputs()
+            self.is_finished = self.output.holds_model_of(self.inputs)
             splits = load_corpus(self.corpus, verbose=self.environment.state.is_main_process)
             self._check_backbones()
         self.corpus_name = corpus_name(recipe, self.corpus, Path(data_dir))
@@ -99,7 +100,7 @@ class Run:
         """The records that the finished model will have."""
         return [self._record(), *self.source_records]
 
-    def _inputs(self) -> str:
+    def _digest_inputs(self) -> str:
         """A digest of what the model is made from. A source's configs have the checksums of its weights."""
         configs = sorted(self.source_folder.glob(f"*/{CONFIG_FILE}")) if self.source_folder else []
         rows = list(map(digest_rows, self.corpus.splits.values()))
@@ -130,7 +131,7 @@ class Run:
         if self.linking:
             parts["linker"] = [self.linking.run(base.segmenter, self.recipe.quantize, self.stages)]
         if self.environment.state.is_main_process:
-            with self.output.draft(self._inputs()) as folder:
+            with self.output.draft(self.inputs) as folder:
                 self._assemble(parts, validation, folder)
 
     def _add_linker(self, source: Path) -> None:
@@ -140,7 +141,7 @@ class Run:
         parts = {role: [source / path for path in paths] for role, paths in config.parts.items()}
         parts["linker"] = [self.linking.run(parts["segmenter"][0], config.quantize, self.stages)]
         if self.environment.state.is_main_process:
-            with self.output.draft(self._inputs()) as folder:
+            with self.output.draft(self.inputs) as folder:
                 model = self._gather(parts, config, folder)
                 scores = self.linking.finish(model, folder)
                 record_added_linker(source, folder, config.parts, self._record(), scores)

@@ -102,7 +102,7 @@ class FineTuningRun(Run):
         ]
         del self.source
         if self.environment.state.is_main_process:
-            with self.output.draft(self._inputs()) as folder:
+            with self.output.draft(self.inputs) as folder:
                 model = self._gather(parts, config, folder)
                 links = self._calibrate(model, [read_json(each / _OUTCOMES) for each in held_out], folder)
                 self._report(model, read_json(before / "scores.json"), links, folder)
