@@ -12,8 +12,11 @@ from statistics import mean
 
 from lmgc_hf import Document
 from lmgc_hf.cli.main import main as lmgc
-from lmgc_hf.core.analyses import Sentence
-from lmgc_hf.core.scoring import (
+from lmgc_hf.data.corpus import read_corpus
+from lmgc_hf.data.rows import row_to_sentence
+from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.pipelines.pipeline import load_pipeline
+from lmgc_hf.scoring.counts import (
     Counts,
     as_one_sentence,
     original_parseval_counts,
@@ -21,11 +24,8 @@ from lmgc_hf.core.scoring import (
     right_relations,
     segmentation_counts,
 )
-from lmgc_hf.data.corpus import read_corpus
-from lmgc_hf.data.rows import row_to_sentence
-from lmgc_hf.evaluation.statistics import paired_bootstrap
-from lmgc_hf.pipelines.loading import load_pipeline
-from lmgc_hf.text.tables import Table
+from lmgc_hf.scoring.statistics import paired_bootstrap
+from lmgc_hf.text.printing import Table
 from lmgc_hf.text.words import split_words
 
 # The model's own recipe without its teacher and rerankers, and with enough epochs for a small corpus.
@@ -36,11 +36,11 @@ def score(model: str, data: Path, counts: dict[str, list[Counts]]) -> list[tuple
     """Adds to the counts, and returns the kind, score and rightness of each relation from raw text."""
     parser = load_pipeline(model)
     golds = [row_to_sentence(row) for row in read_corpus(data).rows("test")]
-    segmented = parser.model.analyze([Sentence(gold.text, split_words(gold.text)) for gold in golds])
+    segmented = parser.model.decode([Sentence(gold.text, split_words(gold.text)) for gold in golds])
     counts["Segmentation"] += map(segmentation_counts, golds, (each.sentence for each in segmented))
     golds = [gold for gold in golds if gold.tree]
     for gold, parsed in zip(
-        golds, parser.model.analyze([replace(gold, tree=None) for gold in golds]), strict=True
+        golds, parser.model.decode([replace(gold, tree=None) for gold in golds]), strict=True
     ):
         for name, each in parseval_counts(gold, parsed.sentence).items():
             counts[name.capitalize()].append(each)

@@ -18,8 +18,8 @@ from torch import Tensor
 
 import lmgc_hf
 from lmgc_hf.bundled import resolve_model
-from lmgc_hf.core.analyses import Sentence
 from lmgc_hf.data.rows import row_to_sentence
+from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.training.int8_training import freeze_in_int8
 from lmgc_hf.training.lora import add_lora

@@ -13,8 +13,8 @@ import matplotlib
 from matplotlib.figure import Figure
 from reranking import Comparison, model_and_rows, shared_arguments
 
-from lmgc_hf.core.scoring import Counts
 from lmgc_hf.models.roles import load_part
+from lmgc_hf.scoring.counts import Counts
 from lmgc_hf.training.examples import KINDS
 from lmgc_hf.training.run import WORK_FOLDER
 from lmgc_hf.training.trainers.snapshots import SNAPSHOTS

@@ -66,7 +66,7 @@ def time_system(model: str, rerank: bool, documents: list[str], sentences: list[
 
 def time_scopes(model: str, documents: list[str]) -> float:
     """CPU time with ``scope="document"`` as a ratio to ``"sentence"``: the least of three turns each."""
-    from lmgc_hf.pipelines.loading import load_pipeline
+    from lmgc_hf.pipelines.pipeline import load_pipeline
 
     parser = load_pipeline(model, device="cpu")
     calls = [partial(parser, documents, scope=scope) for scope in ("sentence", "document")]
@@ -101,7 +101,7 @@ def main() -> None:
 
     from lmgc_hf.data.whole_documents import rebuild_documents
     from lmgc_hf.evaluation.summary import summarize
-    from lmgc_hf.pipelines.loading import load_pipeline
+    from lmgc_hf.pipelines.pipeline import load_pipeline
 
     rows = list(lmgc_hf.load_corpus(args.data_dir)["validation"])
     sentences = [row["text"] for row in rows]

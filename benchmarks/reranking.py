@@ -15,18 +15,16 @@ from pathlib import Path
 import torch
 
 import lmgc_hf
-from lmgc_hf.core.analyses import Candidate, Sentence
-from lmgc_hf.core.labels import coarse_labels
-from lmgc_hf.core.mixing import Mixing
-from lmgc_hf.core.scoring import Counts, parseval_counts, segmentation_counts
 from lmgc_hf.data.conditions import select_rows
 from lmgc_hf.data.rows import Row, task_rows
-from lmgc_hf.evaluation.statistics import paired_bootstrap
-from lmgc_hf.models.protocols import Reranker
-from lmgc_hf.models.reranking import score_candidates
+from lmgc_hf.document.labels import coarse_labels
+from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.models.roles import load_part
 from lmgc_hf.models.rst import RSTModel
-from lmgc_hf.pipelines.loading import load_pipeline
+from lmgc_hf.pipelines.pipeline import load_pipeline
+from lmgc_hf.reranking import Mixing, Reranker, score_candidates
+from lmgc_hf.scoring.counts import Counts, parseval_counts, segmentation_counts
+from lmgc_hf.scoring.statistics import paired_bootstrap
 from lmgc_hf.training.examples import KINDS, make_candidates
 from lmgc_hf.training.stages.reranker import tune_mixing
 

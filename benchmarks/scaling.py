@@ -28,7 +28,7 @@ def invented_sentences(count: int) -> Iterator[str]:
 
 
 def warm_parser(model: str) -> Any:
-    from lmgc_hf.pipelines.loading import load_pipeline
+    from lmgc_hf.pipelines.pipeline import load_pipeline
 
     parser = load_pipeline(model, device="cpu")
     parser(list(invented_sentences(100)))

@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from lmgc_hf import Document
-from lmgc_hf.core.document import DocumentData
-from lmgc_hf.core.scoring import Counts
 from lmgc_hf.data.gum import read_gum
 from lmgc_hf.evaluation.raw_documents import rebuild_documents
-from lmgc_hf.pipelines.loading import load_pipeline
+from lmgc_hf.pipelines.pipeline import load_pipeline
+from lmgc_hf.scoring.counts import Counts
 from lmgc_hf.text.sentences import split_sentences
 
 
@@ -32,7 +31,7 @@ def wrapped(text: str) -> str:
     return "\n\n".join(paragraphs).replace(" \0", "\n").replace("\0 ", "\n").replace("\0", "")
 
 
-def sentence_f1(golds: list[DocumentData], saved: Callable[[str], str]) -> float:
+def sentence_f1(golds: list[Document], saved: Callable[[str], str]) -> float:
     total = Counts()
     for gold in golds:
         found = split_sentences(saved(gold.text))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import lmgc_hf
 from lmgc_hf.files import write_atomically
-from lmgc_hf.hub.cards.render import bundled_card
+from lmgc_hf.hub.cards import bundled_card
 
 
 def bundled_cards() -> dict[str, str]:
@@ -27,7 +27,7 @@ def record_test_scores(folder: Path, data_dir: str, recipe: str = "default") -> 
     from lmgc_hf.data.whole_documents import rebuild_documents
     from lmgc_hf.evaluation.document_trees import TreeScores
     from lmgc_hf.evaluation.summary import summarize, summarize_in_detail
-    from lmgc_hf.pipelines.loading import load_pipeline
+    from lmgc_hf.pipelines.pipeline import load_pipeline
     from lmgc_hf.training.corpora import read_training_corpus
     from lmgc_hf.training.recipe import load_recipe
 

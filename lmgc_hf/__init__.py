@@ -9,19 +9,22 @@ from typing import Any
 from wrapt import register_post_import_hook
 
 from lmgc_hf.bundled import BUNDLED_MODELS, DEFAULT_MODEL, FAST_MODEL, MULTILINGUAL_MODEL  # noqa: F401
+from lmgc_hf.document import Document
+from lmgc_hf.formats import registry
 
 __version__ = "0.1.0"
 
+Document.formats = registry
+
 # Resolved on first use, so that importing the package does not load torch.
 _LAZY_NAMES = {
-    "Document": "lmgc_hf.documents",
-    "Chunk": "lmgc_hf.documents.chunks",
-    "EDU": "lmgc_hf.core.document",
-    "Node": "lmgc_hf.core.trees",
-    "Sentence": "lmgc_hf.core.analyses",
-    "Candidate": "lmgc_hf.core.analyses",
-    "Relation": "lmgc_hf.core.trees",
-    "compare": "lmgc_hf.comparison.agreement",
+    "Chunk": "lmgc_hf.document.chunks",
+    "EDU": "lmgc_hf.document.edus",
+    "Node": "lmgc_hf.document.trees",
+    "Relation": "lmgc_hf.document.trees",
+    "Sentence": "lmgc_hf.document.sentence",
+    "Candidate": "lmgc_hf.document.sentence",
+    "compare": "lmgc_hf.scoring.agreement",
     "FormatError": "lmgc_hf.errors",
     "CheckpointError": "lmgc_hf.errors",
     "RSTPipeline": "lmgc_hf.pipelines",
@@ -30,9 +33,9 @@ _LAZY_NAMES = {
     "CRFSegmenter": "lmgc_hf.models.segmenter",
     "ChartParser": "lmgc_hf.models.parser",
     "MPNetForPLLReranking": "lmgc_hf.models.rerankers.mpnet",
-    "BiLSTMCRFSegmenter": "lmgc_hf.models.baselines.bilstm_segmenter",
-    "TwoStageSVMParser": "lmgc_hf.models.baselines.svm_parser",
-    "GPT2ForReranking": "lmgc_hf.models.rerankers.gpt2",
+    "BiLSTMCRFSegmenter": "lmgc_hf.paper.models",
+    "TwoStageSVMParser": "lmgc_hf.paper.models",
+    "GPT2ForReranking": "lmgc_hf.paper.models",
     "GenerativeClassifierTrainer": "lmgc_hf.training.trainers.reranker",
     "LMGCTrainingArguments": "lmgc_hf.training.trainers.token_budget",
     "RerankingExample": "lmgc_hf.training.examples",
@@ -52,4 +55,9 @@ def __dir__() -> list[str]:
     return sorted([*globals(), *_LAZY_NAMES])
 
 
-register_post_import_hook(lambda _: importlib.import_module("lmgc_hf.pipelines"), "transformers")
+def _register(_: object) -> None:
+    for module in ("lmgc_hf.pipelines", "lmgc_hf.paper.models"):
+        importlib.import_module(module)
+
+
+register_post_import_hook(_register, "transformers")

@@ -17,7 +17,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from pathlib import Path
 
-from lmgc_hf.documents import Document
+from lmgc_hf.document import Document
 from lmgc_hf.text.sentences import split_sentences
 
 Outcomes = Iterator[tuple[str, bool]]

@@ -8,8 +8,8 @@ from safetensors.torch import load_file, save_file
 from tokenizers.pre_tokenizers import ByteLevel
 from transformers import GPT2Config, GPT2LMHeadModel, GPT2Tokenizer
 
-from lmgc_hf.core.trees import Relation, in_tree_order
-from lmgc_hf.text.words import segmented_sentence
+from lmgc_hf.document.sentence import segmented_sentence
+from lmgc_hf.document.trees import Relation, in_tree_order
 from tests.corpora import leaves
 from tests.tiny import write_tiny_mpnet
 

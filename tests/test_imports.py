@@ -19,23 +19,16 @@ LAYERS = [
         "limits",
         "files",
         "bundled",
-        "core",
         "text",
+        "document",
+        "formats",
         "decoding",
-        "documents",
-        "comparison",
+        "scoring",
         "runtime",
     ),
-    *("checkpoints", "hub", "models", "pipelines", "data", "evaluation"),
-    *(
-        "training",
-        "training.objectives",
-        "training.trainers",
-        "training.stages",
-        "training.run",
-        "training.fine_tuning",
-    ),
-    *("metrics", "reranking", "integrations", "cli", "__main__", "__init__"),
+    *("reranking", "checkpoints", "hub", "models", "pipelines", "data", "metrics", "evaluation"),
+    *("training", "training.objectives", "training.trainers", "training.stages", "training.run"),
+    *("training.fine_tuning", "paper", "integrations", "cli", "__main__", "__init__"),
 ]
 
 
@@ -85,9 +78,14 @@ def test_a_module_imports_only_from_its_own_layer_and_earlier_ones():
     assert not upward
 
 
+def test_only_the_entry_points_import_the_papers_comparisons():
+    users = {name for name in GRAPH for other in GRAPH[name] if other.startswith("paper")}
+    assert {name.partition(".")[0] for name in users} == {"paper", "cli", "__init__"}
+
+
 def test_imports_have_no_cycle():
     # loader.py is never imported by the package: it is the head of each saved load_lmgc.py.
-    assert "pipelines.loader" not in set().union(*GRAPH.values())
+    assert "checkpoints.loader" not in set().union(*GRAPH.values())
     assert set(TopologicalSorter(GRAPH).static_order()) == MODULES.keys()
 
 

@@ -1,5 +1,6 @@
-"""The JSON files that describe a checkpoint."""
+"""The files of a checkpoint: their names, the JSON that describes them, and the weights' checksums."""
 
+import hashlib
 import json
 import os
 import re
@@ -9,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from lmgc_hf.errors import CheckpointError
 from lmgc_hf.files import naming, write_atomically
 
 CARD_FILE = "README.md"
@@ -95,3 +97,30 @@ def replace_model(draft: Path, folder: Path) -> None:
     for name, path in sorted(files_below(draft).items(), key=lambda entry: entry[0] != CONFIG_FILE):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         os.replace(path, folder / name)
+
+
+CHECKSUMS = "sha256"
+
+
+def store_checksums(folder: Path) -> None:
+    """Record the weight files that have just been saved in ``folder``."""
+    checksums = {path.name: _checksum(path) for path in sorted(folder.glob("*.safetensors"))}
+    write_json(folder / CONFIG_FILE, {**read_json(folder / CONFIG_FILE), CHECKSUMS: checksums})
+
+
+def verify_checksums(folder: Path) -> None:
+    """Refuse a weight file that is not as it was saved. One without a checksum passes."""
+    checksums = read_json(folder / CONFIG_FILE).get(CHECKSUMS)
+    if not isinstance(checksums, dict):
+        return
+    for path in sorted(folder.glob("*.safetensors")):
+        if path.name in checksums and checksums[path.name] != _checksum(path):
+            raise CheckpointError(
+                f"{path} is damaged: its checksum is not the one that was stored when it was saved. Copy or "
+                f'download it again. If you changed it on purpose, remove "{CHECKSUMS}" from {CONFIG_FILE}.'
+            )
+
+
+def _checksum(path: Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

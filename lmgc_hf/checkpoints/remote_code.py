@@ -17,8 +17,8 @@ IS_REMOTE_CODE = _RUNNING != _INSTALLED
 _ROOT = Path(__file__).parent.parent
 # Whole layers travel, so a file can move within them or between them.
 _SHIPPED = (
-    *("errors", "limits", "files", "bundled/__init__.py", "core", "text", "decoding", "runtime"),
-    *("checkpoints", "hub", "models", "pipelines"),
+    *("errors", "limits", "files", "bundled/__init__.py", "text", "document", "decoding", "runtime"),
+    *("reranking", "checkpoints", "hub", "models", "pipelines", "paper/__init__.py", "paper/models"),
 )
 _QUOTES = 3 * "'"
 
@@ -54,7 +54,7 @@ def requirements() -> tuple[str, ...]:
 @cache
 def _loader_source() -> str:
     entries = "".join(f"\n{name!r}: {_literal(text)},\n" for name, text in sorted(_files().items()))
-    loader = _files()["pipelines/loader.py"]
+    loader = _files()["checkpoints/loader.py"]
     return f"{loader}\n\nFILES = {{{entries}}}\n\nglobals().update(import_configs(FILES))\n"
 
 

@@ -6,11 +6,10 @@ from typing import Any
 from transformers import PreTrainedModel
 from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME
 
+from lmgc_hf.checkpoints.adapters import without_adapters
 from lmgc_hf.checkpoints.backbones import quiet_transformers
-from lmgc_hf.checkpoints.checksums import store_checksums
 from lmgc_hf.checkpoints.history import write_history
-from lmgc_hf.checkpoints.layout import CONFIG_FILE, saving
-from lmgc_hf.checkpoints.merging import without_adapters
+from lmgc_hf.checkpoints.layout import CONFIG_FILE, saving, store_checksums
 from lmgc_hf.checkpoints.origins import report_for
 from lmgc_hf.checkpoints.remote_code import IS_REMOTE_CODE, add_loading_code
 from lmgc_hf.files import StrPath

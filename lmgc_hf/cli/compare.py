@@ -5,11 +5,11 @@ import json
 from pathlib import Path
 
 from lmgc_hf.cli.protection import OutputFiles, add_overwrite_argument
-from lmgc_hf.comparison.agreement import agreement
-from lmgc_hf.comparison.common_ground import Labels
-from lmgc_hf.comparison.pairs import pair_up
-from lmgc_hf.comparison.views import comparison_page, comparison_text
-from lmgc_hf.documents.formats.recognition import suffix_format
+from lmgc_hf.formats.recognition import suffix_format
+from lmgc_hf.scoring.agreement import agreement
+from lmgc_hf.scoring.common_ground import Labels
+from lmgc_hf.scoring.pairs import pair_up
+from lmgc_hf.scoring.views import comparison_page, comparison_text
 
 HELP = "Compare two annotations of the same texts."
 _VIEWS = ("text", "json", "html")

@@ -6,9 +6,9 @@ from lmgc_hf.cli.inputs import Items, PlainText, add_input_arguments, read_items
 from lmgc_hf.cli.messages import Failures
 from lmgc_hf.cli.outputs import Destination, Results, add_output_arguments
 from lmgc_hf.cli.sources import expand_wildcards, find_sources
-from lmgc_hf.core.document import DocumentData
-from lmgc_hf.documents.formats.json_files import result_document
-from lmgc_hf.documents.formats.registry import READABLE
+from lmgc_hf.document import Document
+from lmgc_hf.formats.json_files import result_document
+from lmgc_hf.formats.registry import READABLE
 
 HELP = "Convert annotated files to another format, or draw them."
 
@@ -38,7 +38,7 @@ def _documents(items: Items, failures: Failures) -> Results:
                 raise ValueError("unknown format; name it with --from, or use `lmgc parse` for plain text")
             yield (
                 item,
-                item.content if isinstance(item.content, DocumentData) else result_document(item.content),
+                item.content if isinstance(item.content, Document) else result_document(item.content),
             )
         except ValueError as error:
             failures.add(error, item.place)

@@ -11,9 +11,9 @@ from typing import Any
 from lmgc_hf.cli.messages import say
 from lmgc_hf.cli.options import add_runtime_arguments, count
 from lmgc_hf.cli.protection import OutputFiles, add_overwrite_argument
-from lmgc_hf.core.analyses import Candidate
 from lmgc_hf.data.candidates import format_candidates
 from lmgc_hf.data.conditions import TEXT_STYLES, select_rows, short_rows
+from lmgc_hf.document.sentence import Candidate
 
 HELP = "Score models on GUM, RST-DT or your own annotated files."
 
@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
     files = OutputFiles(args.overwrite, "choose another --output or --report, or pass --overwrite")
     files.check([Path(args.output)] if args.output else [])
     if args.report:
-        from lmgc_hf.evaluation.reports.page import PAGE, report_files, report_names
+        from lmgc_hf.paper.report import PAGE, report_files, report_names
 
         files.check(args.report / name for name in report_names(len(models)))
 
@@ -89,7 +89,7 @@ def run(args: argparse.Namespace) -> int:
 
     if args.data_dir is None:
         from lmgc_hf.evaluation.own_candidates import CandidateFile
-        from lmgc_hf.pipelines.loading import load_pipeline
+        from lmgc_hf.pipelines.pipeline import load_pipeline
 
         candidates = CandidateFile(args.candidates, args.num_candidates)
         model = load_pipeline(next(iter(models.values())), args.device, revision=args.revision).model
@@ -151,7 +151,7 @@ def _evaluate(
     from lmgc_hf.evaluation.results import gather_results
     from lmgc_hf.evaluation.systems import Plan, rerank_with_systems, run_systems
     from lmgc_hf.evaluation.tasks import gold_labels, label_classes
-    from lmgc_hf.pipelines.loading import load_pipeline
+    from lmgc_hf.pipelines.pipeline import load_pipeline
 
     data = read_held_out(args, models.values())
     chosen = select_rows(short_rows(data.rows, args.max_words), args.max_tokens, args.max_sentences)
@@ -200,10 +200,10 @@ def _evaluate(
 def _evaluate_documents(args: argparse.Namespace, models: Mapping[str, str]) -> None:
     from lmgc_hf.cli.held_out import read_held_out
     from lmgc_hf.data.whole_documents import rebuild_documents
+    from lmgc_hf.evaluation.document_tables import document_tables
     from lmgc_hf.evaluation.document_trees import TreeScores
-    from lmgc_hf.evaluation.reports.document_tables import document_tables
     from lmgc_hf.models.options import Options
-    from lmgc_hf.pipelines.loading import load_pipeline
+    from lmgc_hf.pipelines.pipeline import load_pipeline
 
     data = read_held_out(args, models.values())
     corpus, split, rows = data.corpus, data.split, [TEXT_STYLES[args.text](row) for row in data.rows]
@@ -241,9 +241,9 @@ def _evaluate_documents(args: argparse.Namespace, models: Mapping[str, str]) -> 
 
 
 def _as_text(results: Mapping[str, Any], args: argparse.Namespace) -> str:
-    from lmgc_hf.evaluation.reports.paper_tables import sweep_tables
-    from lmgc_hf.evaluation.reports.tables import introduction, other_tables, task_tables
-    from lmgc_hf.text.printable import printable
+    from lmgc_hf.evaluation.tables import introduction, other_tables, task_tables
+    from lmgc_hf.paper.tables import sweep_tables
+    from lmgc_hf.text.printing import printable
 
     tables = [*task_tables(results).values(), *other_tables(results, args.by_genre), *sweep_tables(results)]
     return "\n\n".join(

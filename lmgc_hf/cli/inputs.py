@@ -13,12 +13,12 @@ from typing import Any, cast
 
 from lmgc_hf.cli.messages import Failures, say
 from lmgc_hf.cli.sources import STDIN, Source
-from lmgc_hf.documents.formats.json_files import json_records, line_records
-from lmgc_hf.documents.formats.recognition import check_prose, named_format, opening_format
-from lmgc_hf.documents.formats.registry import READABLE, read_documents
-from lmgc_hf.documents.formats.text_column import TABLES, text_records
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import OnError, TextFile, checked_encoding
+from lmgc_hf.formats.json_files import json_records, line_records
+from lmgc_hf.formats.recognition import check_prose, named_format, opening_format
+from lmgc_hf.formats.registry import READABLE, read_documents
+from lmgc_hf.formats.text_column import TABLES, text_records
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
 
 TEXT = "text"
@@ -32,7 +32,7 @@ class PlainText(dict[str, str]):
 
 @dataclass(frozen=True)
 class Item:
-    """One document, as ``DocumentData``, ``PlainText`` or a JSON value, with its place for messages.
+    """One document, as ``Document``, ``PlainText`` or a JSON value, with its place for messages.
 
     ``number`` is its position in a file that holds several.
     """

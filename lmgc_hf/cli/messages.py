@@ -4,7 +4,7 @@ import sys
 
 from tqdm import tqdm
 
-from lmgc_hf.text.printable import printable
+from lmgc_hf.text.printing import printable
 
 
 def say(message: object) -> None:

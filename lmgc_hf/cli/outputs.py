@@ -16,15 +16,15 @@ from lmgc_hf.cli.messages import Failures, say
 from lmgc_hf.cli.names import Names, item_name
 from lmgc_hf.cli.protection import OutputFiles, add_overwrite_argument
 from lmgc_hf.cli.sources import Source
-from lmgc_hf.core.document import DocumentData
-from lmgc_hf.documents.formats.recognition import suffix_format
-from lmgc_hf.documents.formats.registry import WRITERS, check_tree_options, render
-from lmgc_hf.documents.formats.relation_table import format_table
-from lmgc_hf.documents.formats.text_column import TABLES
+from lmgc_hf.document import Document
 from lmgc_hf.files import has_content, naming
-from lmgc_hf.text.printable import printable
+from lmgc_hf.formats.recognition import suffix_format
+from lmgc_hf.formats.registry import WRITERS, check_tree_options, render
+from lmgc_hf.formats.relation_table import format_table
+from lmgc_hf.formats.text_column import TABLES
+from lmgc_hf.text.printing import printable
 
-Results = Iterable[tuple[Item, DocumentData]]
+Results = Iterable[tuple[Item, Document]]
 
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
@@ -145,7 +145,7 @@ class Destination:
             except ValueError as error:
                 self.failures.add(error, item.place)
 
-    def _render(self, item: Item, document: DocumentData) -> str:
+    def _render(self, item: Item, document: Document) -> str:
         if self.format not in TABLES:
             return render(document, self.format, self.width, self.depth)
         # Ids may repeat or be missing, so a row also says where its document came from.

@@ -17,8 +17,8 @@ from lmgc_hf.cli.outputs import Destination, Results, add_output_arguments
 from lmgc_hf.cli.parsing import BatchParser
 from lmgc_hf.cli.requests import Request, make_request
 from lmgc_hf.cli.sources import Source, expand_wildcards, find_sources
-from lmgc_hf.documents.formats.registry import READABLE, WRITERS
-from lmgc_hf.documents.formats.text_column import TABLES
+from lmgc_hf.formats.registry import READABLE, WRITERS
+from lmgc_hf.formats.text_column import TABLES
 from lmgc_hf.text.blocks import LAYOUTS
 from lmgc_hf.text.languages import primary_language
 

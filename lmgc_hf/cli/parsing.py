@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from lmgc_hf.core.document import Inventory
-from lmgc_hf.documents.formats.inventories import coarse_inventory
+from lmgc_hf.document.labels import Inventory, coarse_inventory
 from lmgc_hf.errors import CheckpointError
 
 # The last is for a text whose language needs a model that is out of reach.
@@ -34,7 +33,7 @@ class BatchParser:
             return ValueError(str(error))
 
     def _load(self) -> None:
-        from lmgc_hf.pipelines.loading import load_pipeline
+        from lmgc_hf.pipelines.pipeline import load_pipeline
 
         try:
             self._pipeline = load_pipeline(self.model, device=self.device, **self.options)

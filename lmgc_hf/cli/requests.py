@@ -7,10 +7,10 @@ from itertools import chain, pairwise
 from typing import Any
 
 from lmgc_hf.cli.inputs import Item
-from lmgc_hf.core.document import DocumentData, edus_at
-from lmgc_hf.core.records import from_record
-from lmgc_hf.documents.formats.disrpt import word_ranges
-from lmgc_hf.documents.formats.json_files import result_document
+from lmgc_hf.document import Document
+from lmgc_hf.document.edus import edus_at
+from lmgc_hf.formats.disrpt import word_ranges
+from lmgc_hf.formats.json_files import result_document
 from lmgc_hf.limits import check_document_size
 from lmgc_hf.text.sentences import split_sentences
 
@@ -22,8 +22,8 @@ _FORMS = {"text": 0, "sentences": 1, "words": 2, "edus": 2}
 class Request:
     """``original`` has what the input held besides, such as its id and the user's own keys."""
 
-    pipeline_input: dict[str, Any] | DocumentData
-    original: DocumentData
+    pipeline_input: dict[str, Any] | Document
+    original: Document
     keeps_offsets: bool = False
 
     @property
@@ -31,11 +31,11 @@ class Request:
         """Roughly, the number of characters."""
         return len(self.original.text or str(self.pipeline_input))
 
-    def document(self, result: dict[str, Any]) -> DocumentData:
+    def document(self, result: dict[str, Any]) -> Document:
         """The result, with whatever else the original's file held."""
-        parsed, original = from_record(result), self.original
+        parsed, original = Document.from_dict(result), self.original
         if not self.keeps_offsets:
-            own = {name: getattr(original, name) for name in ("id", "own_keys", "_entry_keys")}
+            own = {name: getattr(original, name) for name in ("id", "own_keys", "entry_keys")}
             return replace(parsed, **own)
         sentences, edus = parsed.sentences, parsed.edus
         if isinstance(self.pipeline_input, dict):
@@ -54,7 +54,7 @@ class Request:
             edus=edus,
             roots=parsed.roots,
             inventory=(),
-            _alternatives=parsed._alternatives,
+            alternatives=parsed.alternatives,
         )
 
 
@@ -68,12 +68,12 @@ def make_request(item: Item, resegment: bool, resegment_tokens: bool) -> Request
         # The unused forms of a table's row, and the lists of a blank result, hold nothing of the user's.
         unused = [key for key in (*_FORMS, "relations") if content.get(key) in (None, [])]
         own_keys = {key: value for key, value in content.items() if key not in ("id", form, *unused)}
-        original = DocumentData(id="" if identifier is None else identifier, own_keys=own_keys)
+        original = Document(id="" if identifier is None else identifier, own_keys=own_keys)
         return Request({"id": name, form: content[form]}, original)
-    if not isinstance(content, dict | DocumentData):
+    if not isinstance(content, dict | Document):
         raise ValueError(f'expected a string or an object such as {{"text": "..."}}, not {content!r:.40}')
-    document = content if isinstance(content, DocumentData) else result_document(content)
-    rows = document._token_rows
+    document = content if isinstance(content, Document) else result_document(content)
+    rows = document.token_rows
     if not resegment and not (rows and (resegment_tokens or not rows.marks_edus)):
         return Request(replace(document, id=name), document, keeps_offsets=True)
     if document.words is not None:
@@ -117,7 +117,7 @@ def _is_result(record: dict[str, Any]) -> bool:
     )
 
 
-def _words_by_sentence(document: DocumentData) -> list[list[str]]:
+def _words_by_sentence(document: Document) -> list[list[str]]:
     """Found without looking at the file's EDUs, so that scoring against them stays fair."""
     words = document.words or []
     starts = [start for start, _ in words]

@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     """Returns the exit code."""
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # Gradio reads this as it is imported.
     from lmgc_hf.integrations.serve import build_app, serve
-    from lmgc_hf.pipelines.loading import load_pipeline
+    from lmgc_hf.pipelines.pipeline import load_pipeline
 
     if not 0 <= args.port < 2**16:
         raise ValueError(f"--port must be from 0 to 65535, not {args.port}")

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lmgc_hf.cli.messages import Failures, say
-from lmgc_hf.documents.formats.recognition import suffix_format
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import told_apart, visible_files
+from lmgc_hf.formats.recognition import suffix_format
 
 STDIN = Path("-")
 _HOLD_ONE = ("text", "txt", "md", "rs3", "rs4", "dis", "rsd", "edus")

@@ -109,8 +109,8 @@ def _check_hub_options(args: argparse.Namespace) -> None:
 
 
 def _writable_repo(args: argparse.Namespace, records: list[dict[str, Any]]) -> Repo:
+    from lmgc_hf.hub.publishing import is_private_by_default
     from lmgc_hf.hub.upload import Repo
-    from lmgc_hf.hub.visibility import is_private_by_default
 
     repo_id = args.push_to_hub or args.hub_model_id or args.output_dir.resolve().name
     repo = Repo(repo_id, private=args.private, revision=args.hub_revision, token=args.hub_token)

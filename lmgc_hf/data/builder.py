@@ -11,11 +11,33 @@ from collections.abc import Iterator
 from typing import Any
 
 import datasets
+from datasets import Features, List, Value
 
 from lmgc_hf.data.corpus import describe_corpus, read_corpus
-from lmgc_hf.data.features import SENTENCE_FEATURES
 from lmgc_hf.data.rows import Corpus, Row
 from lmgc_hf.files import StrPath
+
+_SPANS = List({"start": Value("int32"), "end": Value("int32")})
+SENTENCE_FEATURES = Features(
+    {
+        "id": Value("string"),
+        "document": Value("string"),
+        "genre": Value("string"),
+        "text": Value("string"),
+        "words": _SPANS,
+        "edus": _SPANS,
+        "relations": List(
+            {
+                "left": List(Value("int32")),
+                "right": List(Value("int32")),
+                "nuclearity": Value("string"),
+                "label": Value("string"),
+            }
+        ),
+        "is_subtree": Value("bool"),
+        "starts_paragraph": Value("bool"),
+    }
+)
 
 
 class CorpusBuilder(datasets.GeneratorBasedBuilder):

@@ -17,12 +17,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from lmgc_hf.core.analyses import Candidate, Span
-from lmgc_hf.core.records import span_records
-from lmgc_hf.documents.formats.json_files import json_lines_records
+from lmgc_hf.document.schema import span_records
+from lmgc_hf.document.sentence import Candidate, sentence_from_record, with_shared_words
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import StrPath, write_atomically
-from lmgc_hf.text.sentence_records import sentence_from_record, with_shared_words
+from lmgc_hf.formats.json_files import json_lines_records
+from lmgc_hf.text.words import Span
 
 FORMAT_VERSION = 1
 

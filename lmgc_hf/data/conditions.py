@@ -4,8 +4,8 @@ import random
 import re
 from collections.abc import Callable, Iterable
 
-from lmgc_hf.core.records import span_records
 from lmgc_hf.data.rows import Row
+from lmgc_hf.document.schema import span_records
 from lmgc_hf.text.words import split_words
 
 _OPENING_QUOTE = re.compile(r"""(?:^|(?<=[\s(\[{—–])|(?<=--))["']+(?=\S)""")

@@ -11,7 +11,7 @@ from lmgc_hf.data.rstdt import RST_DT, is_rstdt, read_rstdt
 from lmgc_hf.data.rstdt_inventory import PAPER_COUNTS
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import StrPath
-from lmgc_hf.text.tables import Table
+from lmgc_hf.text.printing import Table
 
 
 def _optional_path(path: StrPath | None) -> Path | None:

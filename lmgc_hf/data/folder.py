@@ -4,15 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
-from lmgc_hf.core.trees import binarize
 from lmgc_hf.data.gum import is_gum
 from lmgc_hf.data.respacing import respaced
 from lmgc_hf.data.rows import SPLITS, Corpus, CorpusSentence
 from lmgc_hf.data.splits import draw_splits, text_digest
-from lmgc_hf.documents import Document
+from lmgc_hf.document import Document
+from lmgc_hf.document.trees import binarize
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import visible_files
-from lmgc_hf.text.edu_groups import group_edus
 from lmgc_hf.text.sentences import split_sentences
 
 _SUFFIXES = (".rs3", ".rs4", ".dis")
@@ -133,18 +132,18 @@ def _split_folder(name: str) -> str | None:
 
 def _has_sentence_tree(document: Document) -> bool:
     extents = {(relation.start, relation.end) for root in document.roots for relation in binarize(root)}
-    return any((group.start, group.stop) in extents for group in group_edus(document))
+    return any((group.start, group.stop) in extents for group in document.edu_groups())
 
 
 def add_annotated(corpus: Corpus, split: str, name: str, genre: str, document: Document) -> None:
     """Add a document's sentences, which are found here, and its tree."""
     sentences, done = [], 0
-    for group in group_edus(document):
+    for group in document.edu_groups():
         edus = document.edus[group.start : group.stop]
         start, end = edus[0].start, edus[-1].end
         spans = [(edu.start - start, edu.end - start) for edu in edus]
         is_first = "\n\n" in document.text[done:start]
         sentences.append(CorpusSentence(document.text[start:end], spans, starts_paragraph=is_first))
         done = end
-    tree = tuple(relation for root in document.roots for relation in binarize(root))
+    tree = document.relations()
     corpus.add_document(split, name, genre, sentences, tree)

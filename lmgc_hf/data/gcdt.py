@@ -7,7 +7,7 @@ from pathlib import Path
 from lmgc_hf.data.folder import add_annotated
 from lmgc_hf.data.respacing import as_written, respaced
 from lmgc_hf.data.rows import SPLITS, Corpus
-from lmgc_hf.documents import Document
+from lmgc_hf.document import Document
 from lmgc_hf.files import read_text
 
 _FOLDERS = dict(zip(SPLITS, ("train", "dev", "test"), strict=True))

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lmgc_hf.core.analyses import Span
-from lmgc_hf.core.trees import Tree, binarize
 from lmgc_hf.data.rows import Corpus, CorpusSentence
-from lmgc_hf.documents.formats.conllu_rows import TokenRow, read_row
-from lmgc_hf.documents.formats.dis import parse_dis
+from lmgc_hf.document.trees import Tree, binarize
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import read_text, split_lines
+from lmgc_hf.formats.dis import parse_dis
+from lmgc_hf.formats.disrpt import TokenRow, read_row
+from lmgc_hf.text.words import Span
 
 _SPLIT_NAMES = {"train": "train", "dev": "validation", "test": "test"}
 _SPEAKER = re.compile(r'\bwho:::"#([A-Z][a-z]*|[a-z]+)')

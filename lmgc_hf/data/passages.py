@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, groupby, pairwise
 
-from lmgc_hf.core.analyses import Span
-from lmgc_hf.core.trees import Tree, subtree
 from lmgc_hf.data.rows import Corpus, CorpusSentence, Row, document_rows
-from lmgc_hf.text.words import space_between
+from lmgc_hf.document.trees import Tree, subtrees
+from lmgc_hf.text.words import Span, space_between
 
 
 def passage_rows(corpus: Corpus, sentences: Sequence[Row]) -> list[Row]:
@@ -53,7 +52,7 @@ def _pair(left: Row, right: Row, first_edu: int, tree: Tree) -> Iterator[Row]:
 
 def _passage(source: Row, suffix: str, passage: CorpusSentence, first_edu: int, tree: Tree) -> Iterator[Row]:
     """The passage as a row, or nothing if it is not a subtree."""
-    if relations := subtree(tree, first_edu, first_edu + len(passage.edus)):
+    if relations := subtrees(tree, [first_edu, first_edu + len(passage.edus)])[0]:
         [row] = document_rows(source["document"], source["genre"], [passage], relations)
         yield {**row, "id": source["id"] + suffix}
 

@@ -7,11 +7,12 @@ from typing import TypeVar
 
 import regex
 
-from lmgc_hf.core.document import DocumentData, edus_at
+from lmgc_hf.document import Document
+from lmgc_hf.document.edus import edus_at
 from lmgc_hf.errors import FormatError
 from lmgc_hf.text.words import IDLE_SPACE, plain_spelling
 
-Annotated = TypeVar("Annotated", bound=DocumentData)
+Annotated = TypeVar("Annotated", bound=Document)
 
 _AROUND_PUNCTUATION = regex.compile(
     r"(?<! ) ++(?=[\p{Terminal_Punctuation}\p{Pe}\p{Pf}…%](?!\w))|(?<=[\p{Ps}\p{Pi}]) +"

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from lmgc_hf.core.analyses import Sentence, Span
-from lmgc_hf.core.records import span_records
-from lmgc_hf.core.trees import Relation, Tree, in_tree_order, subtree
-from lmgc_hf.text.words import segmented_sentence
+from lmgc_hf.document.schema import span_records
+from lmgc_hf.document.sentence import Sentence, segmented_sentence
+from lmgc_hf.document.trees import Relation, Tree, in_tree_order, subtrees
+from lmgc_hf.text.words import Span
 
 Row = Mapping[str, Any]
 SPLITS = ("train", "validation", "test")
@@ -60,7 +60,7 @@ def document_rows(
     """A row for each sentence, with its part of ``tree``, whose EDUs are counted through the document."""
     first_edu = 0
     for number, sentence in enumerate(sentences, 1):
-        relations = subtree(tree, first_edu, first_edu + len(sentence.edus))
+        relations = subtrees(in_tree_order(tree), [first_edu, first_edu + len(sentence.edus)])[0]
         first_edu += len(sentence.edus)
         yield {
             "id": f"{document}-{number}",

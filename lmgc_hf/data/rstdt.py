@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-from lmgc_hf.core.trees import Tree, binarize
 from lmgc_hf.data.archives import read_files
 from lmgc_hf.data.boundaries import first_edus, read_sentence_file, read_treebank_sentences
 from lmgc_hf.data.rows import Corpus, CorpusSentence
 from lmgc_hf.data.rstdt_inventory import FOOTNOTE_EDUS, TREEBANK_NAMES, VALIDATION_DOCUMENTS, relation_class
-from lmgc_hf.documents.formats.dis import parse_dis
+from lmgc_hf.document.trees import Tree, binarize
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import decode_text, split_lines, visible_files
+from lmgc_hf.formats.dis import parse_dis
 from lmgc_hf.text.sentences import split_sentences
 
 RST_DT = "RST-DT"

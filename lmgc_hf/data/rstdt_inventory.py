@@ -2,7 +2,7 @@
 
 import re
 
-from lmgc_hf.core.trees import SPAN
+from lmgc_hf.document.trees import SPAN
 
 # The 18 classes of Carlson and Marcu's (2001) manual, each with its members that have another name.
 _MEMBERS = {

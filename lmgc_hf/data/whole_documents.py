@@ -3,19 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from lmgc_hf.core.analyses import Span
-from lmgc_hf.core.document import DocumentData, edus_at
-from lmgc_hf.core.records import build_forest
-from lmgc_hf.core.trees import Relation, Tree
 from lmgc_hf.data.rows import Row
-from lmgc_hf.text.words import space_between
+from lmgc_hf.document import Document
+from lmgc_hf.document.edus import edus_at
+from lmgc_hf.document.trees import Relation, Tree, build_forest
+from lmgc_hf.text.words import Span, space_between
 
 
 def rebuild_documents(
     rows: Iterable[Row],
     trees: Mapping[str, Tree] | None = None,
     markers: Mapping[str, Sequence[str]] | None = None,
-) -> list[DocumentData]:
+) -> list[Document]:
     """The rows of each document as running text, with a blank line between paragraphs.
 
     Args:
@@ -31,7 +30,7 @@ def rebuild_documents(
     ]
 
 
-def _join(name: str, rows: Sequence[Row], tree: Tree | None, markers: Sequence[str]) -> DocumentData:
+def _join(name: str, rows: Sequence[Row], tree: Tree | None, markers: Sequence[str]) -> Document:
     text, sentences, relations = "", [], []
     spans: list[Span] = []
     for row, marker in zip(rows, markers or [""] * len(rows), strict=True):
@@ -44,6 +43,6 @@ def _join(name: str, rows: Sequence[Row], tree: Tree | None, markers: Sequence[s
         spans.append((start if marker else offset + first["start"], offset + first["end"]))
         spans += [(offset + edu["start"], offset + edu["end"]) for edu in others]
     roots = build_forest(relations if tree is None else tree, len(spans))
-    return DocumentData(
+    return Document(
         id=name, text=text, sentences=sentences, edus=edus_at(text, spans, sentences), roots=roots
     )

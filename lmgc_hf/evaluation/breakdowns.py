@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from lmgc_hf.core.analyses import Sentence
-from lmgc_hf.core.scoring import Counts, constituents, right_relations
 from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
+from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.evaluation.tasks import Task
+from lmgc_hf.scoring.counts import Counts, constituents, right_relations
 
 NO_NODE = "(no such node)"
 

@@ -4,23 +4,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from lmgc_hf.core.analyses import Sentence
-from lmgc_hf.core.document import DocumentData
-from lmgc_hf.core.scoring import (
+from lmgc_hf.data.mixture import is_from
+from lmgc_hf.document import Document
+from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.document.trees import Tree, confident
+from lmgc_hf.evaluation.tasks import label_classes
+from lmgc_hf.models.analysis import passage
+from lmgc_hf.models.options import Options
+from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.pipelines.inputs import read_document
+from lmgc_hf.scoring.counts import (
     Counts,
     as_one_sentence,
     document_counts,
     right_relations,
     segmentation_counts,
 )
-from lmgc_hf.core.trees import Tree, confident
-from lmgc_hf.data.mixture import is_from
-from lmgc_hf.evaluation.statistics import calibration, paired_bootstrap
-from lmgc_hf.evaluation.tasks import label_classes
-from lmgc_hf.models.documents import with_analyses
-from lmgc_hf.models.options import Options
-from lmgc_hf.models.rst import RSTModel
-from lmgc_hf.pipelines.inputs import read_document
+from lmgc_hf.scoring.statistics import calibration, paired_bootstrap
 
 MIN_SCORES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7)
 _LEVELS = ("coarse", "fine")
@@ -33,9 +33,7 @@ class TreeScores:
     run again without paragraph breaks, as ``gold_edus_unbroken`` and ``raw_text_unbroken``.
     """
 
-    def __init__(
-        self, model: RSTModel, golds: Sequence[DocumentData], options: Options | None = None
-    ) -> None:
+    def __init__(self, model: RSTModel, golds: Sequence[Document], options: Options | None = None) -> None:
         options = options or Options(scope="document")
         model.check(options)
         labels = {node.label for gold in golds for node in as_one_sentence(gold).tree or ()}
@@ -57,20 +55,19 @@ class TreeScores:
         condition: str,
         model: RSTModel,
         options: Options,
-        golds: Sequence[DocumentData],
+        golds: Sequence[Document],
         inputs: Sequence[Any],
     ) -> None:
         counts = self._counts[condition] = {level: [] for level in _LEVELS}
         outcomes = self._links[condition] = {level: [] for level in _LEVELS}
         boundaries = self._boundaries[condition] = []
-        documents = [model.cut_run_ons(read_document(each), options) for each in inputs]
-        for gold, document, (analyses, passage) in zip(
-            golds, documents, model.passages(documents, options), strict=True
-        ):
+        for gold, given in zip(golds, inputs, strict=True):
+            document = model.find_sentences(read_document(given), options)
+            analyses = model.decode(document.sentence_views(), options)
             wanted, starts = as_one_sentence(gold), [start for start, _ in gold.sentences]
             for level, classes in self._classes.items():
-                links = model.link(passage, level)
-                found = as_one_sentence(with_analyses(document, analyses, 1, links))
+                links = model.linker.link(passage(document, analyses), level, model._scores_links(level))
+                found = as_one_sentence(document.with_analyses([each.sentence for each in analyses], links))
                 counts[level].append(document_counts(wanted, found, starts, classes))
                 outcomes[level].append(
                     (links, right_relations(wanted, over_sentences(document, links), classes))
@@ -126,12 +123,12 @@ class TreeScores:
         return [each["all"]["full"] for each in self._counts[condition]["coarse"]]
 
 
-def over_sentences(document: DocumentData, links: Tree) -> Sentence:
+def over_sentences(document: Document, links: Tree) -> Sentence:
     """Links as Parseval takes them, with the document's sentences for EDUs."""
     return Sentence(document.text, tuple(document.sentences), tuple(range(len(document.sentences))), links)
 
 
-def _unbroken(gold: DocumentData) -> DocumentData:
+def _unbroken(gold: Document) -> Document:
     """Spaces in place of the line breaks, which keeps every offset."""
     return replace(gold, text=gold.text.replace("\n", " "))
 

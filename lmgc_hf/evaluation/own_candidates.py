@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from lmgc_hf.core.analyses import Candidate
-from lmgc_hf.core.mixing import Mixing
 from lmgc_hf.data.candidates import read_candidates
 from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
+from lmgc_hf.document.sentence import Candidate
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import StrPath
-from lmgc_hf.models.reranking import rerank
 from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.reranking import Mixing, rerank
 
 
 class CandidateFile:

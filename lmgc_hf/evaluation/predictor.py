@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 from tqdm import tqdm
 
-from lmgc_hf.core.analyses import Analysis, Candidate, Sentence
 from lmgc_hf.data.rows import Row
+from lmgc_hf.document.sentence import Candidate, Sentence
+from lmgc_hf.models.analysis import Analysis
 from lmgc_hf.models.options import Options
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.text.words import split_words
@@ -30,7 +31,7 @@ class Ranking:
 
 
 class Predictor:
-    """Everything goes through ``RSTModel.analyze``, so that what is scored is what users get."""
+    """Everything goes through ``RSTModel.decode``, so that what is scored is what users get."""
 
     def __init__(self, model: RSTModel, options: Options | None = None) -> None:
         options = options or Options()
@@ -62,7 +63,9 @@ class Predictor:
         with tqdm(total=len(unseen), unit=" sentences", leave=False, disable=None if unseen else True) as bar:
             for start in range(0, len(unseen), _SENTENCES_PER_STEP):
                 step = unseen[start : start + _SENTENCES_PER_STEP]
-                for sentence, analysis in zip(step, self.model.analyze(step, options), strict=True):
+                for sentence, analysis in zip(
+                    step, self.model.conclude(self.model.decode(step, options), options), strict=True
+                ):
                     self._remember(sentence, options, analysis)
                 bar.update(len(step))
         return [self._known[sentence, options] for sentence in sentences]

@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from lmgc_hf.core.analyses import Sentence, Span
-from lmgc_hf.core.document import DocumentData
-from lmgc_hf.core.scoring import Counts, parseval_counts
-from lmgc_hf.core.trees import Relation, binarize
 from lmgc_hf.data.rows import Row
 from lmgc_hf.data.whole_documents import rebuild_documents
+from lmgc_hf.document import Document
+from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.document.trees import Relation, binarize
+from lmgc_hf.scoring.counts import Counts, parseval_counts
+from lmgc_hf.text.words import Span
 
 
 def score_documents(
@@ -24,7 +25,7 @@ def score_documents(
     return {metric: total.f1 for metric, total in totals.items()}
 
 
-def _count(gold: DocumentData, result: Mapping[str, Any], classes: Mapping[str, str]) -> dict[str, Counts]:
+def _count(gold: Document, result: Mapping[str, Any], classes: Mapping[str, str]) -> dict[str, Counts]:
     gold_edus, gold_tree = (
         [(edu.start, edu.end) for edu in gold.edus],
         [r for root in gold.roots for r in binarize(root)],

@@ -3,8 +3,8 @@
 import random
 from collections.abc import Mapping, Sequence
 
-from lmgc_hf.core.analyses import Sentence
-from lmgc_hf.core.scoring import parseval_counts, segmentation_counts
+from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.scoring.counts import parseval_counts, segmentation_counts
 
 
 def oracle_segmentation(gold: Sentence, candidates: Sequence[Sentence]) -> Sentence:

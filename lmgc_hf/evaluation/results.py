@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from lmgc_hf.evaluation import breakdowns
-from lmgc_hf.evaluation.statistics import paired_bootstrap
 from lmgc_hf.evaluation.systems import Plan, System
+from lmgc_hf.scoring.statistics import paired_bootstrap
 
 _TESTED_METRICS = ("segmentation", "span", "nuclearity", "relation", "relation_fine")
 

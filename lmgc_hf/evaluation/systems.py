@@ -6,16 +6,16 @@ from typing import Any
 
 import torch
 
-from lmgc_hf.core.analyses import Candidate, Sentence
 from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
+from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.evaluation import breakdowns
 from lmgc_hf.evaluation.own_candidates import CandidateFile
 from lmgc_hf.evaluation.predictor import Predictor, Ranking
 from lmgc_hf.evaluation.raw_documents import score_documents
-from lmgc_hf.evaluation.statistics import calibration
 from lmgc_hf.evaluation.tasks import Task, gold_labels, label_classes, run_tasks
 from lmgc_hf.models.options import Options
 from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.scoring.statistics import calibration
 
 Loaders = Mapping[str, Callable[[], Any]]  # Each system's name, and a function that loads its pipeline.
 

@@ -6,18 +6,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from lmgc_hf.core.analyses import Sentence
-from lmgc_hf.core.labels import coarse_labels
-from lmgc_hf.core.scoring import (
+from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
+from lmgc_hf.document.labels import coarse_labels
+from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.evaluation.predictor import Predictor, Ranking
+from lmgc_hf.evaluation.references import oracle_segmentation, oracle_tree, random_pick
+from lmgc_hf.scoring.counts import (
     Counts,
     disrpt_counts,
     original_parseval_counts,
     parseval_counts,
     segmentation_counts,
 )
-from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
-from lmgc_hf.evaluation.predictor import Predictor, Ranking
-from lmgc_hf.evaluation.references import oracle_segmentation, oracle_tree, random_pick
 
 
 @dataclass

@@ -5,14 +5,14 @@ Nothing is copied from a run's folder, so its corpus text, candidates and pickle
 
 import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 from huggingface_hub import CommitInfo
 
-from lmgc_hf.checkpoints.history import RECORD_KEYS, SCORED_SPLITS, read_lineage
+from lmgc_hf.checkpoints.history import CHANGED, RECORD_KEYS, SCORED_SPLITS, read_lineage
 from lmgc_hf.checkpoints.layout import (
     CARD_FILE,
     CONFIG_FILE,
@@ -27,11 +27,10 @@ from lmgc_hf.checkpoints.layout import (
 from lmgc_hf.checkpoints.remote_code import add_loading_code
 from lmgc_hf.checkpoints.saving import save
 from lmgc_hf.files import read_text, write_atomically
-from lmgc_hf.hub.cards.render import LICENSE_FILE, license_text, repo_card
-from lmgc_hf.hub.local_paths import without_paths
+from lmgc_hf.hub.cards import LICENSE_FILE, corpus_names, license_text, repo_card
+from lmgc_hf.hub.local_paths import LOCAL, without_paths
 from lmgc_hf.hub.owners_edits import with_owners_edits
 from lmgc_hf.hub.upload import Repo
-from lmgc_hf.hub.visibility import is_private_by_default
 
 # A repo keeps the card and the licence as they were generated, which shows what its owner has changed.
 _GENERATED = ".lmgc"
@@ -135,3 +134,27 @@ def _keep_owners_edits(present: Path, folder: Path, repo: Repo) -> None:
                 f"{_GENERATED}/{name} is without them.",
                 stacklevel=4,
             )
+
+
+_OPEN_CORPORA, _OPEN_TEXT = {"GUM", "RRG", "GCDT"}, "masc"
+
+
+def is_private_by_default(records: Iterable[Json], fine_tuning: Json | None = None) -> bool:
+    """Whether any of a model's training may have read licensed data, or the user's own.
+
+    Args:
+        fine_tuning: The record of a ``Trainer``, which accounts for weights that are new or have changed.
+    """
+    if fine_tuning:
+        records = [fine_tuning, *({**record, CHANGED: False} for record in records if record)]
+    return not all(map(_is_open, records))
+
+
+def _is_open(record: Json) -> bool:
+    names = corpus_names(record)
+    distillation = without_paths((record.get("recipe") or {}).get("distillation"))
+    if distillation and (
+        distillation.get("teacher") or distillation["text_dir"].removeprefix(LOCAL).lower() != _OPEN_TEXT
+    ):
+        return False
+    return bool(names) and _OPEN_CORPORA.issuperset(names) and not record.get(CHANGED)

@@ -7,9 +7,9 @@ from typing import Any
 from langchain_core.documents import Document as LangChainDocument
 from langchain_text_splitters import TextSplitter
 
-from lmgc_hf.documents import Document
-from lmgc_hf.documents.chunks import Chunk
-from lmgc_hf.pipelines.loading import load_pipeline
+from lmgc_hf.document import Document
+from lmgc_hf.document.chunks import Chunk
+from lmgc_hf.pipelines.pipeline import load_pipeline
 
 
 class DiscourseTextSplitter(TextSplitter):

@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl
 
 from fastapi import HTTPException, Request
 
-from lmgc_hf.documents.formats.recognition import check_prose, opening_format
 from lmgc_hf.files import TextFile
+from lmgc_hf.formats.recognition import check_prose, opening_format
 from lmgc_hf.limits import MAX_FILE_BYTES
 
 # Options such as num_candidates would let one visitor take all of the machine.

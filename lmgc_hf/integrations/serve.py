@@ -19,16 +19,16 @@ from starlette.concurrency import run_in_threadpool
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-from lmgc_hf.documents import Document
-from lmgc_hf.documents.formats.recognition import check_prose, suffix_format
-from lmgc_hf.documents.formats.registry import READABLE
-from lmgc_hf.documents.pictures.outline import trees_html
+from lmgc_hf.document import Document
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.files import TextFile
+from lmgc_hf.formats.pages import trees_html
+from lmgc_hf.formats.recognition import check_prose, suffix_format
+from lmgc_hf.formats.registry import READABLE
 from lmgc_hf.integrations.request_bodies import text_and_options
 from lmgc_hf.limits import MAX_FILE_BYTES
-from lmgc_hf.runtime.interruption import interrupted_by
-from lmgc_hf.text.printable import printable
+from lmgc_hf.runtime.batching import interrupted_by
+from lmgc_hf.text.printing import printable
 
 MAX_CHARACTERS = 100_000
 _BYTES_A_CHARACTER = 12  # An emoji as two JSON escapes. It also leaves room for an annotated file's markup.

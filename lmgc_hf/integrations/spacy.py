@@ -11,11 +11,11 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch, raise_error
 
-from lmgc_hf.core.analyses import Span
-from lmgc_hf.core.document import edus_at, leaves
-from lmgc_hf.documents import Document
+from lmgc_hf.document import Document
+from lmgc_hf.document.edus import edus_at
+from lmgc_hf.document.trees import leaves
 from lmgc_hf.integrations.spacy_spans import store_result, stored_document
-from lmgc_hf.text.words import trimmed
+from lmgc_hf.text.words import Span, trimmed
 
 _MODEL_FOLDER = "model"
 
@@ -94,7 +94,7 @@ class DiscourseComponent:
     def _loaded(self) -> Any:
         import torch
 
-        from lmgc_hf.pipelines.loading import load_pipeline
+        from lmgc_hf.pipelines.pipeline import load_pipeline
 
         if self._process != os.getpid():
             # A worker of n_process. One that was forked cannot use its parent's threads or its CUDA.

@@ -4,8 +4,8 @@ from typing import Any
 
 from spacy.tokens import Doc, Span, SpanGroup
 
-from lmgc_hf.core.records import span_records
-from lmgc_hf.documents import Document
+from lmgc_hf.document import Document
+from lmgc_hf.document.schema import span_records
 from lmgc_hf.text.words import trimmed
 
 EDUS, SENTENCES, RELATIONS = "edus", "rst_sentences", "rst_relations"

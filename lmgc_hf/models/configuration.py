@@ -2,11 +2,38 @@
 
 import json
 from dataclasses import field
-from typing import Any
+from typing import Any, ClassVar
 
-from transformers import AutoConfig, GPT2Config, MPNetConfig, PreTrainedConfig
+from transformers import AutoConfig, MPNetConfig, PreTrainedConfig
 
-from lmgc_hf.checkpoints.versioning import VersionedConfig
+from lmgc_hf.checkpoints.layout import CHECKSUMS
+from lmgc_hf.errors import CheckpointError
+
+# An earlier reader would pass over what a version adds: the linker in 2, and windows of sentences in 3.
+FORMAT_VERSION = 3
+
+
+class VersionedConfig:
+    """First base of every config here. It refuses checkpoints from a later release."""
+
+    model_type: ClassVar[str]
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = "AutoConfig") -> None:
+        """Loading remote code calls this. The stock method has later saves copy this class's file alone."""
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        # These describe files of the folder that this came from. Saving writes them anew.
+        kwargs.pop("auto_map", None)
+        kwargs.pop(CHECKSUMS, None)
+        # Whatever it was read from, it is saved for the earliest release that reads all of it.
+        self.format_version = 3 if getattr(self, "window_words", 1) > 1 else 2
+        if (stored := kwargs.pop("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
+            raise CheckpointError(
+                f"this checkpoint has format version {stored}, and this release of lmgc-hf "
+                f"reads up to version {FORMAT_VERSION}. Upgrade lmgc-hf to open it."
+            )
+        super().__post_init__(**kwargs)  # type: ignore[misc]
 
 
 class RSTConfig(VersionedConfig, PreTrainedConfig):
@@ -46,6 +73,8 @@ class WordEncoderConfig(VersionedConfig, PreTrainedConfig):
         pretrained: The ``repo`` and ``revision`` that the transformer started from.
         lora_scaling: Set only in a checkpoint that holds adapters over ``pretrained``, not whole weights.
         whole_runs: Whether the tokenizer reads all between two spaces at once, and not word by word.
+        window_words: The transformer reads together the sentences that start within the same stretch of so
+            many words of a document. With 1, it reads each alone.
     """
 
     encoder: dict[str, Any] | None = None
@@ -55,6 +84,7 @@ class WordEncoderConfig(VersionedConfig, PreTrainedConfig):
     head_size: int = 256
     head_dropout: float = 0.2
     whole_runs: bool = False
+    window_words: int = 1
 
     def encoder_config(self) -> PreTrainedConfig:
         return AutoConfig.for_model(**(self.encoder or {}))
@@ -101,42 +131,6 @@ class LinkerConfig(VersionedConfig, PreTrainedConfig):
     calibration: dict[str, list[float]] = field(default_factory=dict)
 
 
-class BiLSTMSegmenterConfig(VersionedConfig, PreTrainedConfig):
-    """``encoder`` and ``pretrained`` are as in ``WordEncoderConfig``.
-
-    Attributes:
-        lstm_size: The size of each direction of the two BiLSTMs.
-        window: How many words on either side a word attends to.
-    """
-
-    model_type = "lmgc-bilstm-segmenter"
-
-    encoder: dict[str, Any] = field(default_factory=dict)
-    pretrained: dict[str, Any] | None = None
-    lstm_size: int = 200
-    window: int = 5
-    dropout: float = 0.1
-
-
-class SVMParserConfig(VersionedConfig, PreTrainedConfig):
-    """
-    Attributes:
-        relations: The pairs of nuclearity and label that the parser may produce.
-        spacy_model: The spaCy pipeline that its features come from, or None if they come from words alone.
-        action_features, relation_features: The digests of the features' names, in the order of the weights.
-        structure_beam, relation_beam: The beam of each stage; by default k, or 5 if that is more.
-    """
-
-    model_type = "lmgc-svm-parser"
-
-    relations: list[list[str]] = field(default_factory=list)
-    spacy_model: str | None = None
-    action_features: list[str] = field(default_factory=list)
-    relation_features: list[str] = field(default_factory=list)
-    structure_beam: int | None = None
-    relation_beam: int | None = None
-
-
 class PLLRerankerConfig(VersionedConfig, MPNetConfig):
     """MPNet with label tokens. ``pretrained`` and ``lora_scaling`` are as in ``WordEncoderConfig``.
 
@@ -161,16 +155,3 @@ class PLLRerankerConfig(VersionedConfig, MPNetConfig):
     label_suffix: list[int] = field(default_factory=list)
     pretrained: dict[str, Any] | None = None
     lora_scaling: float | None = None
-
-
-class GPT2RerankerConfig(VersionedConfig, GPT2Config):
-    """GPT-2 with label tokens. The fields are as in ``PLLRerankerConfig``."""
-
-    model_type = "lmgc-gpt2-reranker"
-
-    scheme: str = "e"
-    scoring: str = "causal"
-    label_embedding: str = "plain"
-    label_tokens: dict[str, int] = field(default_factory=dict)
-    label_descriptions: dict[str, list[int]] = field(default_factory=dict)
-    pretrained: dict[str, Any] | None = None

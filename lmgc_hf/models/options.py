@@ -50,3 +50,6 @@ class Options:
             raise ValueError("scope='document' joins the trees of sentences, so it needs parse=True")
         if self.min_score is not None and self.scope != "document":
             raise ValueError("min_score leaves out links between sentences, so it needs scope='document'")
+
+
+DEFAULT_OPTIONS = Options()

@@ -8,12 +8,12 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from lmgc_hf.core.analyses import Candidate, Sentence
-from lmgc_hf.core.trees import Relation, Tree, in_tree_order
 from lmgc_hf.decoding.cky import all_splits, k_best_trees, log_partition
+from lmgc_hf.document.sentence import Candidate, Sentence
+from lmgc_hf.document.trees import Relation, Tree, in_tree_order
 from lmgc_hf.models.configuration import ChartParserConfig
+from lmgc_hf.models.encoder import WordEncoderPart
 from lmgc_hf.models.part import RelationInventory
-from lmgc_hf.models.word_encoder import WordEncoderPart
 from lmgc_hf.runtime.encoders import DEFAULT_RUNTIME, Runtime
 
 _WIDTHS = 4  # Spans of this many EDUs or more share one width embedding.

@@ -19,8 +19,8 @@ from lmgc_hf.checkpoints.backbones import (
     refuse_missing_weights,
     stored_config,
 )
-from lmgc_hf.checkpoints.checksums import verify_checksums
 from lmgc_hf.checkpoints.history import CHANGED
+from lmgc_hf.checkpoints.layout import verify_checksums
 from lmgc_hf.checkpoints.origins import Origin
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.files import StrPath

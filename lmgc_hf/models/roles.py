@@ -1,22 +1,71 @@
-"""The one table of a model's parts. Loading, saving, publishing and registration all follow it."""
+"""The places in a model's chain, what a part must do to take one, and loading the parts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from torch import nn
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModel
 
 from lmgc_hf.checkpoints.backbones import stored_config
+from lmgc_hf.document.sentence import Candidate, Sentence
+from lmgc_hf.document.trees import Tree
 from lmgc_hf.errors import CheckpointError
-from lmgc_hf.models.baselines.bilstm_segmenter import BiLSTMCRFSegmenter
-from lmgc_hf.models.baselines.svm_parser import TwoStageSVMParser
+from lmgc_hf.models.checkpoint import Checkpoint
+from lmgc_hf.models.linker.chart import Passage
 from lmgc_hf.models.linker.part import TopDownLinker
 from lmgc_hf.models.parser import ChartParser
 from lmgc_hf.models.part import Part
-from lmgc_hf.models.rerankers.gpt2 import GPT2ForReranking
 from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
 from lmgc_hf.models.segmenter import CRFSegmenter
+from lmgc_hf.runtime.encoders import Runtime
+
+
+class Proposer(Protocol):
+    """A base model."""
+
+    def propose(
+        self,
+        sentences: Sequence[Sentence],
+        k: int,
+        runtime: Runtime = ...,
+        states: Sequence[Tensor] | None = None,
+    ) -> list[list[Candidate]]:
+        """Each sentence's ``k`` best analyses, best first. ``states`` is ``segmenter.encode(sentences)``."""
+
+
+class Segmenter(Proposer, Protocol):
+    """Proposes EDUs."""
+
+    def encode(self, sentences: Sequence[Sentence], runtime: Runtime = ...) -> list[Tensor]:
+        """``[words, size]`` for each sentence."""
+
+
+class Parser(Proposer, Protocol):
+    """Proposes trees over a sentence's EDUs."""
+
+    @property
+    def relations(self) -> list[list[str]]:
+        """The pairs of nuclearity and label that it can produce."""
+
+    @property
+    def labels(self) -> list[str]:
+        """The distinct labels among them, sorted."""
+
+    @property
+    def shares_encoder(self) -> bool:
+        """Whether it reads the segmenter's ``states``."""
+
+
+class Linker(Protocol):
+    """Joins sentences."""
+
+    def read(self, states: Sequence[Tensor]) -> Tensor:
+        """A row for each sentence, from ``segmenter.encode(sentences)``."""
+
+    def link(self, passage: Passage, labels: str = ..., scored: bool = ...) -> Tree:
+        """One tree whose leaves are the passage's sentences."""
 
 
 @dataclass(frozen=True)
@@ -25,13 +74,11 @@ class Role:
 
     Attributes:
         name: The attribute of ``RSTModel``, and the key in its config's ``parts``. It is permanent.
-        classes: The kinds of part that can take the place.
         many: Whether it holds a list, of any length.
         schemes: For rerankers, the schemes that belong here.
     """
 
     name: str
-    classes: tuple[type[Part], ...]
     required: bool = False
     many: bool = False
     schemes: tuple[str, ...] = ()
@@ -54,19 +101,29 @@ class Role:
         return nn.ModuleList(members)
 
 
-_RERANKERS = (MPNetForPLLReranking, GPT2ForReranking)
 # In the order in which they run.
 ROLES = {
     role.name: role
     for role in (
-        Role("segmenter", (CRFSegmenter, BiLSTMCRFSegmenter), required=True),
-        Role("segmentation_rerankers", _RERANKERS, many=True, schemes=("e",)),
-        Role("parser", (ChartParser, TwoStageSVMParser), required=True),
-        Role("tree_rerankers", _RERANKERS, many=True, schemes=("s", "u", "r", "p")),
-        Role("linker", (TopDownLinker,)),
+        Role("segmenter", required=True),
+        Role("segmentation_rerankers", many=True, schemes=("e",)),
+        Role("parser", required=True),
+        Role("tree_rerankers", many=True, schemes=("s", "u", "r", "p")),
+        Role("linker"),
     )
 }
-PART_CLASSES = tuple(dict.fromkeys(part_class for role in ROLES.values() for part_class in role.classes))
+MODEL_CLASSES: list[type[Checkpoint]] = []
+
+
+def register(*model_classes: type[Checkpoint]) -> None:
+    """Make checkpoints of these kinds open as parts, through ``AutoModel``, and as remote code."""
+    for model_class in model_classes:
+        AutoConfig.register(model_class.config_class.model_type, model_class.config_class, exist_ok=True)
+        AutoModel.register(model_class.config_class, model_class, exist_ok=True)
+        MODEL_CLASSES.append(model_class)
+
+
+register(CRFSegmenter, ChartParser, MPNetForPLLReranking, TopDownLinker)
 
 
 def load_parts(folder: Path, listed: Mapping[str, list[str]], **kwargs: Any) -> dict[str, Any]:
@@ -86,7 +143,7 @@ def load_parts(folder: Path, listed: Mapping[str, list[str]], **kwargs: Any) -> 
 def load_part(folder: Path, **kwargs: Any) -> Part:
     """The part in ``folder``, ready to predict."""
     model_type = stored_config(folder).get("model_type")
-    classes = {part_class.config_class.model_type: part_class for part_class in PART_CLASSES}
+    classes = {each.config_class.model_type: each for each in MODEL_CLASSES if issubclass(each, Part)}
     if model_type not in classes:
         raise CheckpointError(
             f"{folder} holds a {model_type!r} model, which this release of lmgc-hf cannot use"

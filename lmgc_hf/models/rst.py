@@ -1,37 +1,31 @@
-"""The whole chain of the paper's Figure 2: propose segmentations, rerank, propose trees, rerank."""
+"""``RSTModel``: the one route from a document to its trees, which is the chain of the paper's Figure 2."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise, starmap
+from itertools import islice
 from typing import Any, Self
 
 import torch
 from torch import Tensor
 
 from lmgc_hf.checkpoints.backbones import HUB_ARGUMENTS, checkpoint_folder, stored_config
-from lmgc_hf.core.analyses import Analysis, Candidate, Sentence
-from lmgc_hf.core.document import DocumentData
-from lmgc_hf.core.labels import coarse_labels
-from lmgc_hf.core.mixing import Mixing
-from lmgc_hf.core.trees import Tree, confident
+from lmgc_hf.document import Document
+from lmgc_hf.document.labels import Inventory, coarse_inventory, coarse_labels
+from lmgc_hf.document.sentence import Candidate, Sentence
+from lmgc_hf.document.trees import Tree, confident
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.files import StrPath
 from lmgc_hf.limits import MAX_SENTENCE_EDUS
+from lmgc_hf.models.analysis import Analysis, passage
 from lmgc_hf.models.checkpoint import Checkpoint
-from lmgc_hf.models.confidence import relation_evidence, with_scores
 from lmgc_hf.models.configuration import RSTConfig
-from lmgc_hf.models.documents import with_analyses
-from lmgc_hf.models.linker.chart import Passage
-from lmgc_hf.models.linker.features import places_of
-from lmgc_hf.models.options import Options
+from lmgc_hf.models.options import DEFAULT_OPTIONS, Options
 from lmgc_hf.models.part import Part
-from lmgc_hf.models.protocols import Parser, Proposer, Reranker, Segmenter
-from lmgc_hf.models.reranking import rerank
-from lmgc_hf.models.roles import ROLES, load_parts
+from lmgc_hf.models.roles import ROLES, Parser, Segmenter, load_parts, register
+from lmgc_hf.reranking import Mixing, Reranker, rerank
 from lmgc_hf.runtime.devices import chosen_device
-from lmgc_hf.runtime.encoders import DEFAULT_RUNTIME, Runtime
-from lmgc_hf.text.readings import sentences_of
-from lmgc_hf.text.run_ons import cut_run_ons
+from lmgc_hf.runtime.encoders import Runtime
+from lmgc_hf.text.sentences import cut_run_ons, may_run_on, run_on_suspects
 
 # Sentences go through the chain in groups of about this many words, which bounds the memory.
 _WORDS_PER_GROUP = 20_000
@@ -105,57 +99,29 @@ class RSTModel(Checkpoint):
         model = cls(config, **load_parts(folder, config.parts, dtype=dtype, **hub_arguments))
         return (model if device in (None, "auto") else model.to(chosen_device(device))).eval()
 
-    def runtime(self, options: Options | None = None) -> Runtime:
+    def runtime(self, options: Options = DEFAULT_OPTIONS) -> Runtime:
         """The batches and precision for these options, or else for the checkpoint's own settings."""
-        options = options or Options()
         quantize = self.config.quantize if options.quantize is None else options.quantize
         return Runtime.on(self.device, quantize, options.batch_size)
 
-    def predict(
-        self, documents: Sequence[DocumentData], options: Options | None = None
-    ) -> list[DocumentData]:
-        """The documents with EDUs and trees. Each must have its sentences, and keeps any EDUs that it has."""
-        options = options or Options()
+    def forward(self, sentences: Sequence[Sentence]) -> dict[str, Any]:
+        """The base models' summed negative log-likelihood as ``loss``, and the word vectors as ``states``."""
+        states = self.segmenter.encode(sentences)
+        parser_loss = self.parser(sentences, states if self.parser.shares_encoder else None)["loss"]
+        return {"loss": self.segmenter(sentences, states)["loss"] + parser_loss, "states": states}
+
+    def predict(self, documents: Sequence[Document], options: Options = DEFAULT_OPTIONS) -> list[Document]:
+        """The documents with sentences, EDUs and trees. Each keeps the sentences and EDUs that it has."""
         if any(module.training for module in self.modules()):
             self.eval()  # After fine-tuning, dropout would make results random.
         if not (options.rerank and (self.segmentation_rerankers or self.tree_rerankers)):
             # No result shows the other segmentations, and trees keep their rivals for `score` anyway.
             options = replace(options, num_candidates=options.num_candidates or 1)
         self.check(options)
-        documents = [self.cut_run_ons(document, options) for document in documents]
-        if options.scope == "document":
-            return [
-                with_analyses(
-                    document,
-                    analyses,
-                    options.top_k,
-                    confident(self.link(passage, options.labels), options.min_score or 0.0),
-                )
-                for document, (analyses, passage) in zip(
-                    documents, self.passages(documents, options), strict=True
-                )
-            ]
-        analyses = self.analyze([each for document in documents for each in sentences_of(document)], options)
-        return [with_analyses(document, analyses[own], options.top_k) for document, own in _slices(documents)]
 
-    def link(self, passage: Passage, labels: str) -> Tree:
-        """The linker's tree over the sentences, with scores where they hold."""
-        return self.linker.link(passage, labels, self._scores_links(labels))
-
-    def _scores_links(self, labels: str) -> bool:
-        is_fitted = labels in self.linker.config.calibration
-        return is_fitted and _left_by_one_run([self.segmenter, self.parser]) and self.linker.is_as_trained()
-
-    def _score_weights(self, labels: str) -> list[float] | None:
-        """Calibration holds only for the parts that it was fitted to."""
-        parts = [part for name, part in self.parts().items() if name != "linker"]
-        weights = self.config.calibration.get(labels)
-        return weights if weights and _left_by_one_run(parts) else None
-
-    def cut_run_ons(self, document: DocumentData, options: Options) -> DocumentData:
-        """The document with the sentence boundaries that only its EDUs show, if it may have any."""
-        edus_only = replace(options, parse=False, rerank=False, num_candidates=1)
-        return cut_run_ons(document, lambda some: [each.sentence for each in self.analyze(some, edus_only)])
+        documents = [self.find_sentences(document, options) for document in documents]
+        analyses = self.decode([view for each in documents for view in each.sentence_views()], options)
+        return self.annotate(documents, analyses, options)
 
     def check(self, options: Options) -> None:
         """Refuse options that contradict each other, or that need a part which the model lacks."""
@@ -173,126 +139,123 @@ class RSTModel(Checkpoint):
                 "on too few documents, or a part has changed since."
             )
 
-    def forward(self, sentences: Sequence[Sentence]) -> dict[str, Any]:
-        """The base models' summed negative log-likelihood as ``loss``, and the word vectors as ``states``."""
-        states = self.segmenter.encode(sentences)
-        parser_loss = self.parser(sentences, states if self.parser.shares_encoder else None)["loss"]
-        return {
-            "loss": self.segmenter(sentences, states)["loss"] + parser_loss,
-            "states": states,
-        }
+    def find_sentences(self, document: Document, options: Options = DEFAULT_OPTIONS) -> Document:
+        """Step 1. Rules find the blocks and sentences. Where they cannot see a heading end, EDUs show it."""
+        split = document.with_sentences(options.layout, options.language)
+        if document.sentences or document.edus or not may_run_on(split.text, split.blocks, options.language):
+            return split
+        suspects = replace(split, sentences=run_on_suspects(split.text, split.sentences))
+        edus_only = replace(options, scope="sentence", parse=False, rerank=False, num_candidates=1)
+        segmented = [each.sentence for each in self.decode(suspects.sentence_views(), edus_only)]
+        edu_starts = {edu.start for edu in suspects.with_analyses(segmented).edus}
+        return replace(split, sentences=cut_run_ons(split.text, split.sentences, edu_starts))
 
     @torch.no_grad()
-    def analyze(
-        self, sentences: Sequence[Sentence], options: Options | None = None, states: Sequence[Tensor] = ()
-    ) -> list[Analysis]:
-        """Segment and parse. A sentence that comes with ``edu_starts`` keeps them.
-
-        Args:
-            states: ``segmenter.encode(sentences)``, if the caller has it already.
-        """
-        options = options or Options()
+    def decode(self, sentences: Sequence[Sentence], options: Options = DEFAULT_OPTIONS) -> list[Analysis]:
+        """Step 2. Encode once, then run the heads. A sentence keeps any EDUs that it has."""
         analyses: list[Analysis] = []
         for group in _groups(sentences):
-            analyses += self._analyze_group(list(sentences[group]), options, states[group])
+            analyses += self.run_heads(group, self._encode(group, options), options)
         return analyses
 
     @torch.no_grad()
-    def passages(
-        self, documents: Sequence[DocumentData], options: Options
-    ) -> list[tuple[list[Analysis], Passage]]:
-        """The analyses of each document's sentences, and what the linker read in the same word vectors."""
-        sentences = [each for document in documents for each in sentences_of(document)]
-        analyses, rows = [], []
-        for group in _groups(sentences):
-            states = self.segmenter.encode(sentences[group], self.runtime(options))
-            analyses += self.analyze(sentences[group], options, states)
-            rows.append(self.linker.read(states))
-        vectors = torch.cat(rows) if rows else torch.empty(0)
-        return [
-            (
-                analyses[own],
-                Passage([each.sentence for each in analyses[own]], places_of(document), vectors[own]),
-            )
-            for document, own in _slices(documents)
-        ]
-
-    def proposer(
-        self,
-        sentences: Sequence[Sentence],
-        runtime: Runtime = DEFAULT_RUNTIME,
-        known: Sequence[Tensor] = (),
-    ) -> Callable[[Proposer, Sequence[int], int], list[list[Candidate]]]:
-        """``propose(part, indices, k)`` over ``sentences``, with a shared encoder reading each only once."""
-        states = dict(enumerate(known))
-
-        def propose(part: Proposer, indices: Sequence[int], k: int) -> list[list[Candidate]]:
-            chosen = [sentences[index] for index in indices]
-            if not (self.parser.shares_encoder or (known and part is self.segmenter)):
-                return part.propose(chosen, k, runtime)
-            unread = [index for index in indices if index not in states]
-            states.update(
-                zip(unread, self.segmenter.encode([sentences[i] for i in unread], runtime), strict=True)
-            )
-            return part.propose(chosen, k, runtime, [states[index] for index in indices])
-
-        return propose
-
-    def _analyze_group(
-        self, sentences: list[Sentence], options: Options, states: Sequence[Tensor]
+    def run_heads(
+        self, sentences: Sequence[Sentence], states: Mapping[int, Tensor], options: Options = DEFAULT_OPTIONS
     ) -> list[Analysis]:
-        runtime = self.runtime(options)
-        k = options.num_candidates or self.config.num_candidates
-        propose = self.proposer(sentences, runtime, states)
-        analyses = [Analysis(sentence) for sentence in sentences]
-        pending = [index for index, sentence in enumerate(sentences) if sentence.edu_starts is None]
-        rerankers: list[Any] = list(self.segmentation_rerankers) if options.rerank else []
-        mixing = Mixing(**self.config.segmentation_mixing)
-        ranked = rerank(rerankers, propose(self.segmenter, pending, k), mixing, runtime)
-        for index, candidates in zip(pending, ranked, strict=True):
-            sentences[index] = candidates[0].sentence
-            analyses[index] = Analysis(sentences[index], candidates)
-        if not options.parse:
-            return analyses
+        """Segment, parse, and read for the linker. ``states`` has each sentence's word vectors by index."""
+        analyses = [Analysis(replace(sentence, tree=None)) for sentence in sentences]
+        self._segment(analyses, states, options)
+        if options.parse:
+            self._parse(analyses, states, options)
+        if options.scope == "document":
+            for analysis, vector in zip(analyses, self.linker.read(list(states.values())), strict=True):
+                analysis.vector = vector
+        return analyses
 
-        sizes = [_edu_count(sentence) for sentence in sentences]
-        pending = [index for index, size in enumerate(sizes) if size > 1]
-        # Scores need rival trees even where the caller wants few of them reranked.
-        pool = max(k, self.config.num_candidates)
-        proposed = propose(self.parser, pending, max(pool, options.top_k))
+    def annotate(
+        self, documents: Sequence[Document], analyses: Sequence[Analysis], options: Options = DEFAULT_OPTIONS
+    ) -> list[Document]:
+        """Step 3. Each document takes the analyses of its sentences, and the links between those."""
+        remaining, inventory = iter(self.conclude(analyses, options)), self._inventory(options.labels)
+        annotated = []
+        for document in documents:
+            own = list(islice(remaining, len(document.sentences)))
+            links: Tree = ()
+            if options.scope == "document" and own:
+                links = self.linker.link(
+                    passage(document, own), options.labels, self._scores_links(options.labels)
+                )
+            rivals = [each.trees[: options.top_k] for each in own] if options.top_k > 1 else []
+            views, links = [each.sentence for each in own], confident(links, options.min_score or 0.0)
+            annotated.append(replace(document, inventory=inventory).with_analyses(views, links, rivals))
+        return annotated
+
+    def conclude(self, analyses: Sequence[Analysis], options: Options = DEFAULT_OPTIONS) -> list[Analysis]:
+        """With the labels that were asked for, and with scores on the trees that will be shown."""
+        if options.labels == "coarse":
+            classes = coarse_labels(self.parser.labels)
+            analyses = [each.relabelled(classes) for each in analyses]
+        # Calibration holds only for the parts that it was fitted to.
+        weights = self.config.calibration.get(options.labels)
+        if not (
+            weights and _left_by_one_run([part for name, part in self.parts().items() if name != "linker"])
+        ):
+            return list(analyses)
+        mixing, pool = Mixing(**self.config.tree_mixing), self._pool(options)
+        return [each.scored(weights, mixing, pool, options.top_k) for each in analyses]
+
+    def _encode(self, sentences: Sequence[Sentence], options: Options) -> dict[int, Tensor]:
+        """``[words, size]`` by index, for the sentences that any head will read."""
+        parses = options.parse and self.parser.shares_encoder
+        read = [
+            index
+            for index, each in enumerate(sentences)
+            if options.scope == "document" or each.edu_starts is None or (parses and len(each.edu_starts) > 1)
+        ]
+        states = self.segmenter.encode([sentences[index] for index in read], self.runtime(options))
+        return dict(zip(read, states, strict=True))
+
+    def _segment(self, analyses: Sequence[Analysis], states: Mapping[int, Tensor], options: Options) -> None:
+        pending = {index: each for index, each in enumerate(analyses) if each.sentence.edu_starts is None}
+        runtime, k = self.runtime(options), options.num_candidates or self.config.num_candidates
+        sentences = [each.sentence for each in pending.values()]
+        proposed = self.segmenter.propose(sentences, k, runtime, [states[index] for index in pending])
+        rerankers = list(self.segmentation_rerankers) if options.rerank else []
+        ranked = rerank(rerankers, proposed, Mixing(**self.config.segmentation_mixing), runtime)
+        for analysis, candidates in zip(pending.values(), ranked, strict=True):
+            analysis.sentence, analysis.segmentations = candidates[0].sentence, candidates
+
+    def _parse(self, analyses: Sequence[Analysis], states: Mapping[int, Tensor], options: Options) -> None:
+        pending = {index: each for index, each in enumerate(analyses) if _edu_count(each.sentence) > 1}
+        runtime, k = self.runtime(options), options.num_candidates or self.config.num_candidates
+        sentences = [each.sentence for each in pending.values()]
+        shared = [states[index] for index in pending] if self.parser.shares_encoder else None
+        proposed = self.parser.propose(sentences, max(self._pool(options), options.top_k), runtime, shared)
         rerankers = list(self.tree_rerankers) if options.rerank else []
         ranked = rerank(
             rerankers, [trees[:k] for trees in proposed], Mixing(**self.config.tree_mixing), runtime
         )
-        trees_of = {
-            index: best + rest[k:] for index, best, rest in zip(pending, ranked, proposed, strict=True)
-        }
-        weights = self._score_weights(options.labels)
-        for index, sentence in enumerate(sentences):
-            trees = trees_of.get(index) or [Candidate(replace(sentence, tree=()), 0.0)]
-            analyses[index] = self._conclude(analyses[index].segmentations, trees, pool, weights, options)
-        return analyses
+        for analysis, best, rest in zip(pending.values(), ranked, proposed, strict=True):
+            analysis.trees = best + rest[k:]
+        for analysis in analyses:
+            analysis.trees = analysis.trees or [Candidate(replace(analysis.sentence, tree=()), 0.0)]
+            analysis.sentence = analysis.trees[0].sentence
 
-    def _conclude(
-        self,
-        segmentations: list[Candidate],
-        trees: list[Candidate],
-        pool: int,
-        weights: list[float] | None,
-        options: Options,
-    ) -> Analysis:
-        """Give the labels that were asked for, and score the relations of the trees that will be shown."""
-        if options.labels == "coarse":
-            classes = coarse_labels(self.parser.labels)
-            trees = [replace(tree, sentence=tree.sentence.relabelled(classes)) for tree in trees]
-        if not weights:
-            return Analysis(trees[0].sentence, segmentations, trees)
-        mixing = Mixing(**self.config.tree_mixing)
-        for rank, tree in enumerate(trees[: options.top_k]):
-            rivals = [other for index, other in enumerate(trees[:pool]) if index != rank]
-            evidence = relation_evidence([tree, *rivals], segmentations, mixing)
-            trees[rank] = replace(tree, sentence=with_scores(tree.sentence, evidence, weights))
-        return Analysis(trees[0].sentence, segmentations, trees)
+    def _pool(self, options: Options) -> int:
+        """Scores need rival trees even where the caller wants few of them reranked."""
+        return max(options.num_candidates or 0, self.config.num_candidates)
+
+    def _scores_links(self, labels: str) -> bool:
+        is_fitted = labels in self.linker.config.calibration
+        return is_fitted and _left_by_one_run([self.segmenter, self.parser]) and self.linker.is_as_trained()
+
+    def _inventory(self, labels: str) -> Inventory:
+        pairs = [*self.parser.relations, *(self.linker.relations if self.linker else ())]
+        kinds = {(label, "multinuc" if nuclearity == "NN" else "rst") for nuclearity, label in pairs}
+        return coarse_inventory(tuple(sorted(kinds))) if labels == "coarse" else tuple(sorted(kinds))
+
+
+register(RSTModel)
 
 
 def _left_by_one_run(parts: Sequence[Part]) -> bool:
@@ -300,18 +263,12 @@ def _left_by_one_run(parts: Sequence[Part]) -> bool:
     return len(runs) == 1 and all(part.is_as_trained() for part in parts)
 
 
-def _slices(documents: Sequence[DocumentData]) -> Iterator[tuple[DocumentData, slice]]:
-    """Each document, with its place among the sentences of all."""
-    edges = accumulate((len(document.sentences) for document in documents), initial=0)
-    return zip(documents, starmap(slice, pairwise(edges)), strict=True)
-
-
-def _groups(sentences: Sequence[Sentence]) -> Iterator[slice]:
+def _groups(sentences: Sequence[Sentence]) -> Iterator[Sequence[Sentence]]:
     start = words = 0
     for end, sentence in enumerate(sentences, 1):
         words += len(sentence.words)
         if words >= _WORDS_PER_GROUP or end == len(sentences):
-            yield slice(start, end)
+            yield sentences[start:end]
             start, words = end, 0
 
 

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from torchcrf import CRF
 
-from lmgc_hf.core.analyses import Candidate, Sentence
 from lmgc_hf.decoding.viterbi import k_best_paths
+from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.models.configuration import CRFSegmenterConfig
-from lmgc_hf.models.word_encoder import HeadsOnTransformer, WordEncoderPart
+from lmgc_hf.models.encoder import HeadsOnTransformer, WordEncoderPart
 from lmgc_hf.runtime.batching import BatchLimits, map_batches
 from lmgc_hf.runtime.encoders import DEFAULT_RUNTIME, Runtime
 from lmgc_hf.runtime.tokens import pad_rows

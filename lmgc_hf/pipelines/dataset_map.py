@@ -12,6 +12,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from lmgc_hf.document.schema import RESULT, SENTENCE, translated, without
+from lmgc_hf.models.options import Options
 from lmgc_hf.pipelines.inputs import FORMS
 
 
@@ -63,9 +65,9 @@ class MapCall:
             rows = [dict(zip(given, values, strict=True)) for values in zip(*given.values(), strict=True)]
         return ((f"row {number}", row) for number, row in enumerate(rows, self.first_row))
 
-    def columns(self, results: list[dict[str, Any]], alternatives: bool) -> dict[str, Any]:
+    def columns(self, results: list[dict[str, Any]], options: Options) -> dict[str, Any]:
         """The results as the new columns."""
-        types, has_columns = _arrow_types(alternatives), isinstance(self.inputs, Mapping)
+        types, has_columns = _arrow_types(options), isinstance(self.inputs, Mapping)
         # A column of that name beside the text may be a count, which must stay.
         is_only_input = has_columns and "words" in self.inputs and "text" not in self.inputs
         if not (is_only_input or any("words" in result for result in results)):
@@ -78,17 +80,11 @@ class MapCall:
         return {"id": self.inputs.get("id", [""] * len(results) if self.is_batch else ""), **typed}
 
 
-def _arrow_types(alternatives: bool) -> dict[str, Any]:
+def _arrow_types(options: Options) -> dict[str, Any]:
     from pyarrow import float64, int64, list_, string, struct
 
-    span = {"start": int64(), "end": int64()}
-    halves = {"left": list_(int64()), "right": list_(int64())}
-    relations = list_(struct({**halves, "nuclearity": string(), "label": string(), "score": float64()}))
-    trees = list_(struct({"relations": relations, "base_score": float64(), "reranker_score": float64()}))
-    return {
-        "text": string(),
-        "sentences": list_(struct({**span, "alternatives": trees} if alternatives else span)),
-        "edus": list_(struct({"text": string(), **span, "sentence": int64()})),
-        "relations": relations,
-        "words": list_(struct(span)),
-    }
+    shape = RESULT if options.layout != "auto" else without(RESULT, "blocks")
+    if options.top_k == 1:
+        shape = {**shape, "sentences": [without(SENTENCE, "alternatives")]}
+    types = {int: int64(), float: float64(), str: string()}
+    return {name: translated(each, types, list_, struct) for name, each in shape.items()}

@@ -1,29 +1,23 @@
 """The pipeline's input forms, checked and turned into documents."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from dataclasses import replace
 from typing import Any
 
-from lmgc_hf.core.document import DocumentData, edus_at
+from lmgc_hf.document import Document
+from lmgc_hf.document.edus import edus_at
+from lmgc_hf.document.trees import leaves
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
-from lmgc_hf.text.blocks import blocks_of, find_blocks
-from lmgc_hf.text.edu_groups import group_edus
-from lmgc_hf.text.languages import is_english
-from lmgc_hf.text.sentences import has_lost_breaks, split_sentences
+from lmgc_hf.text.blocks import find_blocks
 from lmgc_hf.text.words import trimmed
 
 FORMS = ("text", "sentences", "words", "edus")
 
 
-def read_document(item: Any, layout: str = "auto", language: str | None = None) -> DocumentData:
-    """One input as a document with its blocks and sentences, and any words or EDUs that the caller gave."""
-    if isinstance(item, DocumentData):
-        read = (
-            _resentenced(item, layout, language)
-            if item.edus
-            else _unsplit(item.id, item.text, layout, language)
-        )
-        return replace(read, own_keys=item.own_keys, _entry_keys=item._entry_keys)
+def read_document(item: Any) -> Document:
+    """One input as a document, with any sentences, words or EDUs that the caller gave."""
+    if isinstance(item, Document):
+        _checked_size(item.text)
+        return item
     if isinstance(item, str):
         item = {"text": item}
     if not isinstance(item, Mapping):
@@ -39,7 +33,7 @@ def read_document(item: Any, layout: str = "auto", language: str | None = None) 
         raise ValueError(f"a dict needs a value for exactly one of {', '.join(FORMS)}; this one has {found}")
     [form], name = forms, "" if item.get("id") is None else item["id"]
     if form == "text":
-        return _unsplit(name, _string(item[form], form), layout, language)
+        return Document(id=name, text=_checked_size(_string(item[form], form)))
     return _presplit(name, form, _groups(item[form], form))
 
 
@@ -67,13 +61,6 @@ def _may_hold(form: str, value: Any) -> bool:
     )
 
 
-def _unsplit(name: Any, text: str, layout: str, language: str | None) -> DocumentData:
-    blocks = find_blocks(_checked_size(text), layout)
-    sentences = split_sentences(text, blocks, language)
-    may_run_on = has_lost_breaks(text, blocks) and not is_english(text, language)
-    return DocumentData(id=name, text=text, blocks=blocks, sentences=sentences, _may_run_on=may_run_on)
-
-
 def _groups(value: Any, form: str) -> list[list[str]]:
     """The pieces of each sentence."""
     groups = []
@@ -88,7 +75,7 @@ def _groups(value: Any, form: str) -> list[list[str]]:
     return groups
 
 
-def _presplit(name: Any, form: str, groups: list[list[str]]) -> DocumentData:
+def _presplit(name: Any, form: str, groups: list[list[str]]) -> Document:
     text = _checked_size(" ".join(piece for group in groups for piece in group))
     spans, sentences, position = [], [], 0
     for group in groups:
@@ -99,19 +86,14 @@ def _presplit(name: Any, form: str, groups: list[list[str]]) -> DocumentData:
     edus = edus_at(text, spans, sentences) if form == "edus" else []
     words = spans if form == "words" else None
     blocks = find_blocks(text, "prose")  # The pieces stand on one line, where a marker would claim them all.
-    return DocumentData(id=name, text=text, blocks=blocks, sentences=sentences, edus=edus, words=words)
-
-
-def _resentenced(document: DocumentData, layout: str, language: str | None) -> DocumentData:
-    """Without its trees, and with sentences that end only where an EDU ends."""
-    text = _checked_size(document.text)
-    blocks = blocks_of(replace(document, blocks=[]), layout)
-    groups = group_edus(replace(document, blocks=blocks), language)
-    spans = [trimmed(text, edu.start, edu.end) for edu in document.edus]
-    sentences = [(spans[group[0]][0], spans[group[-1]][1]) for group in groups]
-    edus = edus_at(text, spans, sentences)
-    return DocumentData(
-        id=document.id, text=text, blocks=blocks, sentences=sentences, edus=edus, words=document.words
+    return Document(
+        id=name,
+        text=text,
+        blocks=blocks,
+        sentences=sentences,
+        edus=edus,
+        roots=leaves(len(edus)),
+        words=words,
     )
 
 

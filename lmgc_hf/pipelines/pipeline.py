@@ -9,16 +9,13 @@ from typing import Any
 
 import torch
 from huggingface_hub import CommitInfo
-from transformers import AutoConfig, AutoModel, Pipeline
+from transformers import AutoModel, Pipeline
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from lmgc_hf.bundled import MULTILINGUAL_MODEL, UNNAMED_MODEL
-from lmgc_hf.core.document import DocumentData
-from lmgc_hf.core.records import to_record
+from lmgc_hf.bundled import MULTILINGUAL_MODEL, UNNAMED_MODEL, resolve_model
+from lmgc_hf.document import Document
 from lmgc_hf.files import StrPath
-from lmgc_hf.models.checkpoint import Checkpoint
 from lmgc_hf.models.options import Options
-from lmgc_hf.models.roles import PART_CLASSES
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.pipelines.dataset_map import MapCall
 from lmgc_hf.pipelines.inputs import read_document, rows_of
@@ -26,7 +23,6 @@ from lmgc_hf.runtime.devices import chosen_device
 from lmgc_hf.text.languages import ENGLISH, is_english
 
 TASK = "rst-parsing"
-MODEL_CLASSES: tuple[type[Checkpoint], ...] = (RSTModel, *PART_CLASSES)
 # How far a stream is read ahead: enough for full batches of sentences of similar length.
 _CHARACTERS_AT_ONCE = 100_000
 _DOCUMENTS_AT_ONCE = 512
@@ -69,11 +65,11 @@ class RSTPipeline(Pipeline):
         _, settings, _ = self._sanitize_parameters(**kwargs)
         options = Options(**{"batch_size": self._batch_size, **self._forward_params, **settings})
         if mapped := MapCall.of(inputs):
-            return mapped.columns(list(self._stream(mapped.rows(), options)), options.top_k > 1)
+            return mapped.columns(list(self._stream(mapped.rows(), options)), options)
         if isinstance(inputs, torch.utils.data.Dataset) and isinstance(inputs, Sized):
             return _Results(lambda: self._stream(rows_of(inputs), options), len(inputs))
         if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable | Sized):
-            return self._parse([self.preprocess(inputs, options.layout, options.language)], options)[0]
+            return self._parse([self.preprocess(inputs, options.language)], options)[0]
         results = self._stream(rows_of(inputs), options)
         return list(results) if isinstance(inputs, Sized) else results
 
@@ -89,11 +85,9 @@ class RSTPipeline(Pipeline):
         Options(**kwargs)
         return {}, kwargs, {}
 
-    def preprocess(
-        self, input_: Any, layout: str = "auto", language: str | None = None, place: str = "the input"
-    ) -> DocumentData:
-        """Check one input, and find its blocks and sentences. ``place`` names one that has no id."""
-        document = read_document(input_, layout, language)
+    def preprocess(self, input_: Any, language: str | None = None, place: str = "the input") -> Document:
+        """Check one input. ``place`` names one that has no id."""
+        document = read_document(input_)
         if doubt := self.language_warning(document.text, language):
             warnings.warn(f"{document.id if document.id != '' else place}: {doubt}", stacklevel=3)
         return document
@@ -109,7 +103,7 @@ class RSTPipeline(Pipeline):
             "Name no model, or use lmgc_hf.MULTILINGUAL_MODEL (--model multilingual)."
         )
 
-    def _forward(self, documents: list[DocumentData], options: Options) -> list[DocumentData]:
+    def _forward(self, documents: list[Document], options: Options) -> list[Document]:
         is_foreign = [
             self._chooses_model and not is_english(each.text, options.language) for each in documents
         ]
@@ -125,9 +119,9 @@ class RSTPipeline(Pipeline):
                 self._multilingual.to(self.device)
         return self._multilingual
 
-    def postprocess(self, documents: list[DocumentData]) -> list[dict[str, Any]]:
+    def postprocess(self, documents: list[Document]) -> list[dict[str, Any]]:
         """The parsed documents as plain dicts."""
-        return [to_record(document) for document in documents]
+        return [document.to_dict() for document in documents]
 
     def save_pretrained(self, save_directory: StrPath, **kwargs: Any) -> None:
         """Save the model, as ``model.save_pretrained`` does."""
@@ -138,15 +132,15 @@ class RSTPipeline(Pipeline):
         """Publish the model, as ``model.push_to_hub`` does. The pipeline's options are not part of it."""
         return self.model.push_to_hub(repo_id, **kwargs)
 
-    def _parse(self, documents: list[DocumentData], options: Options) -> list[dict[str, Any]]:
+    def _parse(self, documents: list[Document], options: Options) -> list[dict[str, Any]]:
         return self.postprocess(self.forward(documents, options=options))
 
     def _stream(self, rows: Iterable[tuple[str, Any]], options: Options) -> Iterator[dict[str, Any]]:
-        documents: list[DocumentData] = []
+        documents: list[Document] = []
         characters = 0
         for place, item in rows:
             try:
-                documents.append(self.preprocess(item, options.layout, options.language, place))
+                documents.append(self.preprocess(item, options.language, place))
             except (TypeError, ValueError) as error:
                 yield from self._parse(documents, options)  # What came before a bad input is not lost.
                 kind = TypeError if isinstance(error, TypeError) else ValueError
@@ -172,18 +166,26 @@ class _Results:
         return self.length
 
 
-def _register() -> None:
-    for model_class in MODEL_CLASSES:
-        AutoConfig.register(model_class.config_class.model_type, model_class.config_class, exist_ok=True)
-        AutoModel.register(model_class.config_class, model_class, exist_ok=True)
-    if TASK not in PIPELINE_REGISTRY.supported_tasks:
-        PIPELINE_REGISTRY.register_pipeline(
-            TASK,
-            pipeline_class=RSTPipeline,
-            pt_model=AutoModel,
-            default={"model": (UNNAMED_MODEL, "main")},
-            type="text",
-        )
+if TASK not in PIPELINE_REGISTRY.supported_tasks:
+    PIPELINE_REGISTRY.register_pipeline(
+        TASK,
+        pipeline_class=RSTPipeline,
+        pt_model=AutoModel,
+        default={"model": (UNNAMED_MODEL, "main")},
+        type="text",
+    )
 
 
-_register()
+def load_pipeline(model: StrPath | None = None, device: Any = None, **options: Any) -> RSTPipeline:
+    """Like ``transformers.pipeline``, but a checkpoint's error arrives as it is, not inside a traceback.
+
+    Args:
+        model: A folder, a Hub id, or the name of a bundled model, such as ``default``. Without one,
+            each text's language decides.
+    """
+    if isinstance(device, str) and device.lstrip("-").isdigit():
+        device = int(device)
+    loaded = RSTModel.from_pretrained(
+        resolve_model(model), dtype=options.pop("dtype", None), revision=options.pop("revision", None)
+    )
+    return RSTPipeline(loaded, task=TASK, device=device, **options)

@@ -1,10 +1,32 @@
-"""Length-sorted batches under a token budget, shared by every stage."""
+"""Length-sorted batches under a token budget, between which a parse that nobody waits for stops."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
+from threading import Event
 from typing import TypeVar
 
-from lmgc_hf.runtime.interruption import stop_if_abandoned
+_abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
+
+
+@contextmanager
+def interrupted_by(abandoned: Event) -> Iterator[None]:
+    """Within this block, work ends in a ``CancelledError`` soon after the event is set."""
+    token = _abandoned.set(abandoned)
+    try:
+        stop_if_abandoned()
+        yield
+    finally:
+        _abandoned.reset(token)
+
+
+def stop_if_abandoned() -> None:
+    """Called between steps of the work."""
+    if (abandoned := _abandoned.get()) and abandoned.is_set():
+        raise CancelledError
+
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -1,14 +1,16 @@
-"""Words to subword ids, and rows of ids to padded tensors."""
+"""Words to subword ids, and rows of ids of any length to a transformer that has a longest input."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, chain
 from typing import Any
 
 import torch
 from torch import Tensor
+from transformers import PreTrainedConfig
 
-from lmgc_hf.core.analyses import Sentence
+from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.runtime.batching import BatchLimits, map_batches
 from lmgc_hf.text.words import IDLE_SPACE, plain_spelling
 
 _CACHE_SIZE = 50_000
@@ -112,3 +114,37 @@ def pad_rows(
     padded = torch.tensor([[*row, *[value] * (longest - len(row))] for row in rows], device=device)
     lengths = torch.tensor([len(row) for row in rows], device=device)
     return padded, torch.arange(longest, device=device) < lengths[:, None]
+
+
+def read_subwords(
+    encode: Callable[[list[list[int]]], Tensor],
+    pieces: Sequence[list[list[int]]],
+    tokenizer: WordTokenizer,
+    config: PreTrainedConfig,
+    limits: BatchLimits,
+) -> Tensor:
+    """``[all subwords, size]``, from the ids of each word of each sentence. ``config`` is the backbone's."""
+    # Two positions go to the sentence's ends, and RoBERTa and MPNet never use their first two.
+    size = min(config.max_position_embeddings - 2, 512) - 2
+    windows = [
+        ([tokenizer.first_id, *row[start : start + size], tokenizer.last_id], kept)
+        for row in (list(chain.from_iterable(sentence)) for sentence in pieces)
+        for start, kept in overlapping_windows(len(row), size)
+    ]
+
+    def read(batch: list[tuple[list[int], slice]]) -> list[Tensor]:
+        rows = encode([ids for ids, _ in batch]).split([len(ids) for ids, _ in batch])
+        return [row[1:][kept] for row, (_, kept) in zip(rows, batch, strict=True)]
+
+    return torch.cat(map_batches(read, windows, [len(ids) for ids, _ in windows], limits))
+
+
+def overlapping_windows(length: int, size: int) -> list[tuple[int, slice]]:
+    """Each window's start, and the part of it to keep: every position once, with context on both sides."""
+    margin, windows, done = size // 8, [], 0
+    while done < length:
+        start = max(0, min(done - margin, length - size))
+        end = length if start + size >= length else start + size - margin
+        windows.append((start, slice(done - start, end - start)))
+        done = end
+    return windows

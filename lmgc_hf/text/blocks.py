@@ -1,15 +1,16 @@
 """A text's layout, found before its sentences: Markdown's blocks, and the habits of plain text."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
-from lmgc_hf.core.document import Block, DocumentData
 from lmgc_hf.text.commonmark import markdown_blocks
 from lmgc_hf.text.lexicon import SUBJECTS
-from lmgc_hf.text.lines import LINE_END, dangles, ends_in_stop, had_room, line_spans, runs, starts_afresh
+from lmgc_hf.text.lines import dangles, ends_in_stop, had_room, line_spans, runs, starts_afresh
 from lmgc_hf.text.turns import find_turns
 from lmgc_hf.text.words import UNSPACED, trimmed
 
@@ -51,13 +52,6 @@ def find_blocks(text: str, layout: str = "auto") -> list[Block]:
         Block(*trimmed(text, spans[block.span[0]][0], spans[block.span[-1]][1]), block.kind, block.level)
         for block in found
     ]
-
-
-def blocks_of(document: DocumentData, layout: str = "auto") -> list[Block]:
-    """The blocks that a document has, or else those of its text."""
-    # A file of EDUs puts them all on one line, where the first one's marker would claim the rest.
-    is_flattened = len(document.edus) > 1 and not LINE_END.search(document.text)
-    return document.blocks or find_blocks(document.text, "prose" if is_flattened else layout)
 
 
 def check_layout(layout: object) -> None:
@@ -235,3 +229,23 @@ def _is_title_over(line: str, following: str) -> bool:
     is_cased = all(word[0].isupper() for word in line.split() if len(word) > 3)
     is_fresh = starts_afresh(line, following) and not following.lstrip().startswith("I ")
     return had_room(line, following, len(following)) and (is_fresh or (is_cased and len(following) >= 60))
+
+
+@dataclass(frozen=True)
+class Block:
+    """A piece of a text's layout, ``text[start:end]`` with its marker, which no sentence crosses.
+
+    Attributes:
+        kind: ``paragraph``, ``heading``, ``list_item``, ``quotation``, ``code``, ``table_row`` or ``turn``.
+        level: A heading's rank from 1 to 6. Otherwise, the number of lists and quotations that it lies in.
+    """
+
+    start: int
+    end: int
+    kind: str = "paragraph"
+    level: int = 0
+
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether it is not prose, and so is one sentence and one EDU."""
+        return self.kind in ("code", "table_row")

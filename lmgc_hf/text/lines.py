@@ -6,8 +6,8 @@ from itertools import groupby
 
 import regex
 
-from lmgc_hf.core.analyses import Span
 from lmgc_hf.text.lexicon import opens_sentence, word_list
+from lmgc_hf.text.words import Span
 
 LINE_END = re.compile(r"\r{0,2}\n|[\r\x85\u2028\u2029]")
 _STOP = regex.compile(r"[\p{Sentence_Terminal}…:：][\p{Pe}\p{Pf}\"'*_]*$")

@@ -6,10 +6,10 @@ from itertools import accumulate
 
 import regex
 
-from lmgc_hf.core.analyses import Span
-from lmgc_hf.core.document import Block
+from lmgc_hf.text.blocks import Block
 from lmgc_hf.text.list_items import LIST_MARKER
 from lmgc_hf.text.turns import SPEAKER
+from lmgc_hf.text.words import Span
 
 _ITEM = rf"(?:{LIST_MARKER}\s*+(?:\[[ xX]\]\s++)?)"
 _MARKERS = {

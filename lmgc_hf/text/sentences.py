@@ -2,22 +2,23 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import accumulate, pairwise
 
-from lmgc_hf.core.analyses import Span
-from lmgc_hf.core.document import Block
-from lmgc_hf.text.blocks import find_blocks
+import regex
+
+from lmgc_hf.text.blocks import Block, find_blocks
 from lmgc_hf.text.languages import is_english, primary_language
 from lmgc_hf.text.lexicon import SUBJECTS, opens_sentence
 from lmgc_hf.text.lines import LINE_END, dangles
 from lmgc_hf.text.markup import PlainText
 from lmgc_hf.text.stops import sentence_starts
-from lmgc_hf.text.words import split_words, trimmed
+from lmgc_hf.text.words import Span, split_words, trimmed
 
 _CHUNK = re.compile(r"\S+")
 _UNENCODABLE = re.compile(r"[\ud800-\udfff]")
 _AFTER_NO_STOP = re.compile(r"(?<!\S)(\S{0,40}[\w)\]—–]) (?=(?!I\b)([A-Z][a-z'’]*),? [a-z])")
+_BEFORE_CAPITAL = regex.compile(r"(?<=[\w)\]»])\s+(?=\p{Lu})")
 _LONGEST_PARAGRAPH = 2500  # In characters. A text with more on average has lost its line breaks.
 # Words and punctuation marks. Far beyond any sentence of GUM, a text is taken to lack its stops.
 _LONGEST_SENTENCE = 400
@@ -39,7 +40,7 @@ def split_sentences(
     """
     sentences, language = [], language and primary_language(language)
     blocks = find_blocks(text) if blocks is None else blocks
-    lacks_breaks = has_lost_breaks(text, blocks) and is_english(text, language)
+    lacks_breaks = _has_lost_breaks(text, blocks) and is_english(text, language)
     for block in blocks:
         starts = []
         if not block.is_verbatim:
@@ -49,7 +50,30 @@ def split_sentences(
     return sentences
 
 
-def has_lost_breaks(text: str, blocks: Sequence[Block]) -> bool:
+def may_run_on(text: str, blocks: Sequence[Block], language: str | None) -> bool:
+    """Whether headings may run into the next sentence, since the text has lost its line breaks.
+
+    Outside English no word list shows where those end. But there an EDU that starts with a capital, and with
+    no punctuation before it, nearly always starts a sentence. English has "she said | John left".
+    """
+    return _has_lost_breaks(text, blocks) and not is_english(text, language)
+
+
+def run_on_suspects(text: str, sentences: Sequence[Span]) -> list[Span]:
+    """The sentences in which a heading could end."""
+    return [span for span in sentences if _BEFORE_CAPITAL.search(text, *span)]
+
+
+def cut_run_ons(text: str, sentences: Sequence[Span], edu_starts: Container[int]) -> list[Span]:
+    """The sentences, cut where an EDU shows that a heading ends."""
+    pieces = []
+    for start, end in sentences:
+        cuts = [gap.end() for gap in _BEFORE_CAPITAL.finditer(text, start, end) if gap.end() in edu_starts]
+        pieces += [trimmed(text, *span) for span in pairwise([start, *cuts, end])]
+    return pieces
+
+
+def _has_lost_breaks(text: str, blocks: Sequence[Block]) -> bool:
     """Whether the blocks are too long to be the writer's paragraphs."""
     return len(text) > _LONGEST_PARAGRAPH * len(blocks)
 

@@ -1,13 +1,13 @@
 """Words of untokenised text: the places where an EDU may start, and the spelling that models see."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import pairwise
 
 import regex
-
-from lmgc_hf.core.analyses import Sentence, Span
 
 # A hyphen at the end of a hard-wrapped line does not end the word.
 _CHUNK = re.compile(r"\S+(?:(?<=\w-)(?:\r\n|\r|\n)[ \t]*(?=\w)\S+)*")
@@ -73,13 +73,6 @@ def trimmed(text: str, start: int, end: int) -> Span:
     return end - len(piece.lstrip()), start + len(piece.rstrip())
 
 
-def segmented_sentence(text: str, edu_offsets: Sequence[int]) -> Sentence:
-    """A sentence whose EDUs start at the given code points, each of which must be a visible character."""
-    words = split_words(text, edu_offsets)
-    index_at = {start: index for index, (start, _) in enumerate(words)}
-    return Sentence(text, words, tuple(index_at[offset] for offset in edu_offsets))
-
-
 def plain_spelling(word: str) -> str:
     """The word without typographic variation, so that the same text saved another way parses alike."""
     if word in _TREEBANK_SPELLINGS:
@@ -87,3 +80,6 @@ def plain_spelling(word: str) -> str:
     if word.isascii() and word.isalnum():
         return word
     return unicodedata.normalize("NFKC", _INVISIBLE.sub("", word)).translate(_PLAIN_PUNCTUATION)
+
+
+Span = tuple[int, int]

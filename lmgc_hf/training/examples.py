@@ -8,8 +8,8 @@ import torch
 from tqdm.auto import tqdm
 
 from lmgc_hf.bundled import resolve_model
-from lmgc_hf.core.analyses import Candidate, Sentence
 from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
+from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.runtime.encoders import Runtime
 
@@ -76,9 +76,12 @@ def base_candidates(
     found: dict[str, dict[int, list[Candidate]]] = {kind: {} for kind in kinds}
     for start in tqdm(range(0, len(golds), _SENTENCES_AT_ONCE), "candidates", unit_scale=_SENTENCES_AT_ONCE):
         group = golds[start : start + _SENTENCES_AT_ONCE]
-        propose = model.proposer(group, runtime)
+        is_read = "segmentation" in kinds or model.parser.shares_encoder
+        states = model.segmenter.encode(group, runtime) if is_read else []
         for kind in kinds:
+            part = model.parser if kind == "tree" else model.segmenter
             indices = [index for index, gold in enumerate(group) if gold.tree or kind != "tree"]
-            proposed = propose(model.parser if kind == "tree" else model.segmenter, indices, k)
+            shared = [states[index] for index in indices] if kind != "tree" or part.shares_encoder else None
+            proposed = part.propose([group[index] for index in indices], k, runtime, shared)
             found[kind].update(zip((start + index for index in indices), proposed, strict=True))
     return found

@@ -10,8 +10,7 @@ from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from lmgc_hf.runtime.int8_encoder import INT8_BACKBONES, sample_tokens
-from lmgc_hf.runtime.int8_linear import Int8Linear
+from lmgc_hf.runtime.int8 import INT8_BACKBONES, Int8Linear, sample_tokens
 
 # These read no layer norm's output, so their inputs have no large channels to smooth.
 _UNSMOOTHED = ("output.dense", "attn.o")

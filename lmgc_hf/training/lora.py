@@ -11,8 +11,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from lmgc_hf.checkpoints.adapters import ADAPTER_FILE
-from lmgc_hf.checkpoints.checksums import store_checksums
-from lmgc_hf.checkpoints.layout import saving
+from lmgc_hf.checkpoints.layout import saving, store_checksums
 from lmgc_hf.models.part import Part
 
 LORA_SCALING = 2.0

@@ -9,9 +9,9 @@ from typing import Any, get_args, get_origin, get_type_hints
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
-from lmgc_hf.core.label_settings import check_label_settings
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import read_text
+from lmgc_hf.models.rerankers.linearization import check_label_settings
 from lmgc_hf.training.settings import Recipe, RerankerSettings
 
 RECIPE_FOLDER = Path(__file__).parent.parent / "recipes"

@@ -12,18 +12,18 @@ from lmgc_hf.bundled import resolve_model
 from lmgc_hf.checkpoints.backbones import backbone_folder, checkpoint_folder
 from lmgc_hf.checkpoints.history import TEXTS, read_lineage
 from lmgc_hf.checkpoints.layout import CONFIG_FILE, REPORT_FILE, Json, read_json, write_json
-from lmgc_hf.core.labels import read_descriptions
-from lmgc_hf.core.mixing import Mixing
 from lmgc_hf.data.builder import load_corpus
 from lmgc_hf.data.conditions import sample_rows, short_rows
 from lmgc_hf.data.passages import passage_rows
 from lmgc_hf.data.rows import Row, row_to_sentence
 from lmgc_hf.data.splits import recorded_texts
+from lmgc_hf.document.labels import read_descriptions
 from lmgc_hf.evaluation.summary import summarize
 from lmgc_hf.models.configuration import RSTConfig
-from lmgc_hf.models.reranking import score_candidates
 from lmgc_hf.models.roles import ROLES
 from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.paper.svm_training import check_spacy_model
+from lmgc_hf.reranking import Mixing, score_candidates
 from lmgc_hf.training.corpora import (
     check_has_trees,
     corpus_name,
@@ -44,7 +44,6 @@ from lmgc_hf.training.stages.lm_head import HeadSettings, fit_head, has_lm_head
 from lmgc_hf.training.stages.pretrained import check_backbone
 from lmgc_hf.training.stages.reranker import train_reranker, tune_mixing, warm_start_settings
 from lmgc_hf.training.stages.store import Stages, digest_rows, digest_trees, fingerprint
-from lmgc_hf.training.stages.svm import check_spacy_model
 
 logger = logging.getLogger(__name__)
 

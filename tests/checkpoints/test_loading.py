@@ -179,7 +179,7 @@ def test_a_loaded_model_lets_go_of_its_files(folder):
 
 
 def test_a_new_role_needs_only_its_row_in_the_table(folder, tmp_path, monkeypatch):
-    monkeypatch.setitem(ROLES, "judge", Role("judge", (MPNetForPLLReranking,)))
+    monkeypatch.setitem(ROLES, "judge", Role("judge"))
     model = RSTModel.from_pretrained(folder)
     assert model.judge is None
     model.judge = model.tree_rerankers[0]

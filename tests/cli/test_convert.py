@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from lmgc_hf.cli.main import main
-from lmgc_hf.documents import Document
+from lmgc_hf.document import Document
 from tests.commands import files_in, json_lines
-from tests.documents.examples import document, rain, relations
+from tests.document.examples import document, rain, relations
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from lmgc_hf import limits
-from lmgc_hf.documents.formats import disrpt, json_files, registry
+from lmgc_hf.formats import disrpt, json_files, registry
 
 EDU = "We left early " * 70
 ROW = f"2\t{EDU.strip()}" + "\t_" * 8 + "\n"

@@ -5,7 +5,7 @@ import pytest
 
 from lmgc_hf.cli import convert
 from lmgc_hf.cli.main import COMMANDS
-from tests.documents.examples import chain, rain
+from tests.document.examples import chain, rain
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["convert", "a.rs3", "--to", "html"]])

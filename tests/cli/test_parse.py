@@ -9,11 +9,11 @@ import threading
 import pytest
 
 from lmgc_hf.cli.main import main
-from lmgc_hf.documents import Document
-from lmgc_hf.pipelines.loading import load_pipeline
+from lmgc_hf.document import Document
+from lmgc_hf.pipelines.pipeline import load_pipeline
 from lmgc_hf.text.blocks import LAYOUTS
 from tests.commands import files_in, json_lines
-from tests.documents.examples import document
+from tests.document.examples import document
 
 TEXT = "We left the café because it rained.\nIt’s closed now, so we went home."
 EDUS = [["Although it was late,", "we kept working."], ["Then we left."]]

@@ -7,7 +7,7 @@ import pytest
 
 from lmgc_hf.cli.main import main
 from lmgc_hf.cli.protection import OutputFiles
-from tests.documents.examples import rain
+from tests.document.examples import rain
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from itertools import accumulate
 
 from hypothesis import strategies as st
 
-from lmgc_hf.core.trees import NUCLEARITIES, Relation
-from lmgc_hf.text.words import segmented_sentence
+from lmgc_hf.document.sentence import segmented_sentence
+from lmgc_hf.document.trees import NUCLEARITIES, Relation
 from tests.corpora import leaves
 
 

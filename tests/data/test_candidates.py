@@ -7,10 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lmgc_hf.core.analyses import Candidate, Sentence
 from lmgc_hf.data.candidates import read_candidates, write_candidates
+from lmgc_hf.document.sentence import Candidate, Sentence, sentence_from_record
 from lmgc_hf.errors import FormatError
-from lmgc_hf.text.sentence_records import sentence_from_record
 from lmgc_hf.text.words import split_words
 from tests.data.sentences import analysis, nested_trees
 
@@ -74,7 +73,7 @@ def with_candidate(**changes):
         (LINE | {"text": "We left because it rained"}, "to 26; expected a range within 7 to 25"),
         (LINE | {"words": [{"start": 0, "end": 26}]}, "offset 8, where no word starts"),
         (with_candidate(edus=[{"start": 0, "end": 7}]), "'because it rained.' is in none"),
-        (with_candidate(edus=[[0, 7], [8, 26]]), "must be a list of objects"),
+        (with_candidate(edus=[[0, 7], [8, 26]]), "expected an object"),
         (with_candidate(relations=[]), "not one binary tree over 2"),
         (with_candidate(relations=[RELATION, RELATION]), "not trees"),
         (with_candidate(relations=[RELATION | {"right": [2, 3]}]), "adjacent"),

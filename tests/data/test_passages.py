@@ -3,10 +3,10 @@ from itertools import pairwise
 
 import pytest
 
-from lmgc_hf.core.trees import Relation
 from lmgc_hf.data.corpus import read_corpus
 from lmgc_hf.data.passages import passage_rows
 from lmgc_hf.data.rows import Corpus, CorpusSentence, row_to_sentence
+from lmgc_hf.document.trees import Relation
 from tests.corpora import write_gum, write_rstdt
 
 

@@ -3,8 +3,9 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
-from lmgc_hf.core.analyses import Analysis, Candidate
 from lmgc_hf.data.rows import CorpusSentence, document_rows
+from lmgc_hf.document.sentence import Candidate
+from lmgc_hf.models.analysis import Analysis
 from tests.data.sentences import analysis
 
 

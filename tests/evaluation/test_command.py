@@ -6,14 +6,14 @@ import pytest
 
 from lmgc_hf.cli import evaluate
 from lmgc_hf.cli.main import main
-from lmgc_hf.core.analyses import Candidate, Sentence
 from lmgc_hf.data.candidates import read_candidates, write_candidates
 from lmgc_hf.data.gum import read_gum
 from lmgc_hf.data.rows import row_to_sentence, task_rows
+from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.errors import FormatError
-from lmgc_hf.evaluation.metrics import ParsevalMetric, SegmentationMetric
+from lmgc_hf.metrics import ParsevalMetric, SegmentationMetric
 from lmgc_hf.models.rst import Options
-from lmgc_hf.text.tables import Table
+from lmgc_hf.text.printing import Table
 from lmgc_hf.text.words import split_words
 from tests.data.sentences import edu_texts
 
@@ -126,7 +126,7 @@ def test_a_file_of_the_model_s_own_candidates_scores_as_the_model(
         Sentence(row["text"], split_words(row["text"])) if task == "a" else row_to_sentence(row)
         for row in rows
     ]
-    proposed = [getattr(analysis, stage) for analysis in model.analyze(sentences, Options(rerank=False))]
+    proposed = [getattr(analysis, stage) for analysis in model.decode(sentences, Options(rerank=False))]
     write_candidates(tmp_path / "own.jsonl", [row["id"] for row in rows], [group[::-1] for group in proposed])
     from_file = run("--json", "--candidates", tmp_path / "own.jsonl")["systems"]["Reranked"]["tasks"]
     assert from_file == {task: run("--json")["systems"]["Reranked"]["tasks"][task]}

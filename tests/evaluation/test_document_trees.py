@@ -3,10 +3,10 @@ import json
 import pytest
 
 from lmgc_hf.cli.main import main
-from lmgc_hf.core.records import to_record
-from lmgc_hf.core.trees import Relation
 from lmgc_hf.data.corpus import read_corpus
 from lmgc_hf.data.whole_documents import rebuild_documents
+from lmgc_hf.document import Document
+from lmgc_hf.document.trees import Relation
 from lmgc_hf.metrics import ParsevalMetric
 
 TEXT = "Aa bb. Cc dd. Ee."
@@ -61,7 +61,7 @@ def test_the_command_agrees_with_the_metric_on_the_pipelines_results(
     for condition, inputs in (("gold_edus", golds), ("raw_text", [gold.text for gold in golds])):
         results = tiny_parser(inputs, scope="document")
         scores = ParsevalMetric().compute(
-            predictions=results, references=[*map(to_record, golds)], scope="document"
+            predictions=results, references=[*map(Document.to_dict, golds)], scope="document"
         )
         fine = system[condition]["fine"]
         assert fine["all"]["full"] == round(scores["full"], 2) > 0

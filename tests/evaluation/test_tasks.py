@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 from lmgc_hf.evaluation.breakdowns import NO_NODE, relation_outcomes
-from lmgc_hf.evaluation.reports.tables import task_tables
 from lmgc_hf.evaluation.results import gather_results
 from lmgc_hf.evaluation.summary import summarize, summarize_in_detail
 from lmgc_hf.evaluation.systems import Plan, run_systems
+from lmgc_hf.evaluation.tables import task_tables
 from lmgc_hf.evaluation.tasks import gold_labels
 from lmgc_hf.text.words import split_words
 from tests.data.sentences import analysis

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 import lmgc_hf
 from lmgc_hf import MPNetForPLLReranking, RSTModel
-from lmgc_hf.hub.cards.render import repo_card
+from lmgc_hf.hub.cards import repo_card
 from lmgc_hf.training.run import Run
 from tests.corpora import write_gum
 from tests.hub.users import claimed_scores, code_blocks, fine_tune

@@ -90,7 +90,7 @@ def test_no_corpus_text_pickle_or_local_path_is_uploaded(lmgc, run_dir, edit_rep
 def test_the_loading_code_is_the_packages_own(model, tmp_path):
     model.save_pretrained(tmp_path / "saved")
     files = runpy.run_path(str(tmp_path / "saved/load_lmgc.py"))["FILES"]
-    assert {"pipelines/__init__.py", "models/rst.py", "core/label_descriptions.json"} <= files.keys()
+    assert {"pipelines/__init__.py", "models/rst.py", "document/label_descriptions.json"} <= files.keys()
     assert not [name for name in files if name.startswith(("training/", "data/", "cli/", "evaluation/"))]
     for name, text in files.items():
         if name != "__init__.py":

@@ -10,7 +10,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from lmgc_hf import RSTModel
-from lmgc_hf.core.labels import read_descriptions
+from lmgc_hf.document.labels import read_descriptions
 from lmgc_hf.training.run import Run
 from tests.corpora import write_rstdt
 from tests.hub.stand_in import READ_TOKEN, TOKEN

@@ -29,7 +29,9 @@ def arguments(tmp_path, **more):
 
 def test_a_reranker_with_adapters_is_published_merged(model, corpus, hub, tmp_path):
     golds = [row_to_sentence(row) for row in corpus if row["relations"]]
-    examples = list(map(RerankingExample, golds, model.proposer(golds)(model.parser, range(len(golds)), 3)))
+    examples = list(
+        map(RerankingExample, golds, model.parser.propose(golds, 3, states=model.segmenter.encode(golds)))
+    )
     reranker = model.tree_rerankers[0]
     before = reranker_score(reranker)
     add_lora(reranker.mpnet, 2, torch.float32)

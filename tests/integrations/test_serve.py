@@ -20,7 +20,7 @@ from gradio_client import Client, handle_file
 from lmgc_hf import Document
 from lmgc_hf.cli.main import main
 from lmgc_hf.integrations.serve import build_app, build_page
-from lmgc_hf.runtime import interruption
+from lmgc_hf.runtime import batching
 
 FORM = "application/x-www-form-urlencoded"
 TEXT = "We left <i>early</i> because they waited."
@@ -111,7 +111,7 @@ def test_an_abandoned_request_is_not_parsed_to_its_end(tiny_parser, monkeypatch)
 
     def once_abandoned(*arguments):
         started.set()
-        assert interruption._abandoned.get().wait(60)
+        assert batching._abandoned.get().wait(60)
         return encode(*arguments)
 
     messages = [{"type": "http.request", "body": TEXT.encode()}]

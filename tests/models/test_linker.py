@@ -10,16 +10,15 @@ from hypothesis import strategies as st
 from transformers import pipeline
 
 from lmgc_hf import RSTModel
-from lmgc_hf.core.records import build_forest, from_record
-from lmgc_hf.core.trees import Relation, confident, in_tree_order
+from lmgc_hf.document import Document
+from lmgc_hf.document.sentence import segmented_sentence
+from lmgc_hf.document.trees import Relation, build_forest, confident, in_tree_order
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.models.configuration import LinkerConfig
-from lmgc_hf.models.linker.chart import Chart, Passage
+from lmgc_hf.models.linker.chart import Chart, Passage, section_edges
 from lmgc_hf.models.linker.features import Place, _span_tables, places_of, pool_words
 from lmgc_hf.models.linker.part import TopDownLinker
-from lmgc_hf.models.linker.sections import section_edges
 from lmgc_hf.pipelines.inputs import read_document
-from lmgc_hf.text.words import segmented_sentence
 
 TEXT = (
     "We left early because they waited. The cook stayed home.\n\nIf we waited, they left early. They waited."
@@ -115,14 +114,14 @@ def test_min_score_keeps_exactly_the_subtrees_without_a_doubtful_link(size, seed
 
 
 def test_a_sentence_knows_its_block():
-    places = places_of(read_document("## Boats\n\nWe left. They waited.\n\n- We stayed."))
+    places = places_of(read_document("## Boats\n\nWe left. They waited.\n\n- We stayed.").with_sentences())
     assert places == [Place(True, "heading", 2), Place(True), Place(False), Place(True, "list_item", 1)]
 
 
 def test_a_document_tree_keeps_the_sentence_trees_and_joins_them(tiny_parser):
     forest, tree = tiny_parser(TEXT), tiny_parser(TEXT, scope="document")
     assert tree.keys() == forest.keys() and tree["edus"] == forest["edus"]
-    assert len(tree["relations"]) == len(tree["edus"]) - 1 and len(from_record(tree).roots) == 1
+    assert len(tree["relations"]) == len(tree["edus"]) - 1 and len(Document.from_dict(tree).roots) == 1
     assert all(relation in without_scores(tree) for relation in without_scores(forest))
     assert all(0 < relation["score"] < 1 for relation in tree["relations"])
     assert without_scores(tiny_parser(TEXT, scope="document", min_score=1)) == without_scores(forest)
@@ -159,7 +158,7 @@ def test_bad_options_are_refused(tiny_parser, options, message):
 
 def test_a_call_can_add_min_score_to_the_pipelines_scope(tiny_parser):
     parser = pipeline("rst-parsing", model=tiny_parser.model, scope="document")
-    assert len(from_record(parser(TEXT, min_score=1)).roots) == 4
+    assert len(Document.from_dict(parser(TEXT, min_score=1)).roots) == 4
 
 
 def test_a_saved_linker_gives_the_same_tree_and_a_model_without_one_says_so(tiny_parser, tmp_path):

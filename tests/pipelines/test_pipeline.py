@@ -14,7 +14,7 @@ from transformers.pipelines.pt_utils import KeyDataset
 
 from lmgc_hf import Document
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS, MAX_SENTENCE_EDUS
-from lmgc_hf.runtime.windows import overlapping_windows
+from lmgc_hf.runtime.tokens import overlapping_windows
 from tests.results import HARD_TEXTS, assert_same_parse, assert_well_formed, edu_texts
 
 TEXT = "We left early because they waited."

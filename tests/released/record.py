@@ -20,6 +20,7 @@ PATHS = [
     "lmgc_hf.cli.main:main",
     "lmgc_hf.data.candidates:read_candidates",
     "lmgc_hf.data.rows:row_to_sentence",
+    "lmgc_hf.data.rows:task_rows",
     "lmgc_hf.integrations.langchain:DiscourseTextSplitter",
     "lmgc_hf.integrations.serve:build_page",
     "lmgc_hf.metrics:ParsevalMetric",
@@ -70,7 +71,7 @@ def record_interface():
     from lmgc_hf.pipelines import MODEL_CLASSES
 
     constants = [name for name in vars(lmgc_hf) if name.endswith(("_MODEL", "_MODELS"))]
-    names = [f"lmgc_hf:{name}" for name in (*lmgc_hf._LAZY_NAMES, *constants)]
+    names = [f"lmgc_hf:{name}" for name in ("Document", *lmgc_hf._LAZY_NAMES, *constants)]
     methods = [f"lmgc_hf:{name}.{method}" for name, listed in METHODS.items() for method in listed.split()]
     # These inherit hundreds of parameters from transformers, which are not ours to promise.
     inherited = ("lmgc_hf:LMGCTrainingArguments", "lmgc_hf:RSTConfig")

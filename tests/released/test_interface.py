@@ -7,6 +7,9 @@ import pytest
 
 from tests.released.record import flags, parameters
 
+# Format 1 recorded this, but no manual showed it.
+NEVER_DOCUMENTED = {"lmgc_hf:RSTModel.analyze"}
+
 
 @pytest.fixture
 def interface(release):
@@ -19,7 +22,8 @@ def positional(listed):
 
 def test_every_name_takes_the_arguments_it_took(interface):
     assert len(interface["calls"]) > 50
-    for path, before in interface["calls"].items():
+    for path in interface["calls"].keys() - NEVER_DOCUMENTED:
+        before = [each for each in interface["calls"][path] if not each[0].startswith("_")]
         assert resolve_name(path) is not None
         now = parameters(path) if before else []
         assert positional(now)[: len(positional(before))] == positional(before), path

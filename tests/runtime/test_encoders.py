@@ -6,8 +6,7 @@ import torch
 from transformers import AutoConfig, AutoModel
 
 from lmgc_hf.runtime.encoders import HalfEncoder, StockEncoder, low_precision_encoder
-from lmgc_hf.runtime.int8_encoder import Int8Encoder
-from lmgc_hf.runtime.int8_linear import Int8Linear
+from lmgc_hf.runtime.int8 import Int8Encoder, Int8Linear
 from tests.runtime.machine import IS_X86, needs_x86
 
 RNG = random.Random(0)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
-from lmgc_hf.core.analyses import Sentence
+from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.runtime.tokens import RunTokenizer
 from lmgc_hf.text.words import split_words
 

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lmgc_hf.text.words import plain_spelling, segmented_sentence, split_words
+from lmgc_hf.document.sentence import segmented_sentence
+from lmgc_hf.text.words import plain_spelling, split_words
 
 
 def words_of(text):

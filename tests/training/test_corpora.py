@@ -6,7 +6,7 @@ import pytest
 from transformers import pipeline
 
 from lmgc_hf.cli.main import main
-from lmgc_hf.hub.cards.render import repo_card
+from lmgc_hf.hub.cards import repo_card
 from lmgc_hf.training.run import Run
 from tests.corpora import invent_document, to_dis, write, write_gum
 from tests.results import assert_well_formed

@@ -4,9 +4,9 @@ import pytest
 import torch
 from transformers import pipeline
 
-from lmgc_hf.core.analyses import Sentence
+from lmgc_hf.document.sentence import Sentence, segmented_sentence
 from lmgc_hf.models.rst import RSTModel
-from lmgc_hf.text.words import segmented_sentence, split_words
+from lmgc_hf.text.words import split_words
 from lmgc_hf.training.objectives.imitation import Imitation
 from lmgc_hf.training.run import Run
 from lmgc_hf.training.stages import teacher
@@ -87,7 +87,7 @@ def test_the_teacher_goes_on_where_it_stopped(tiny_parser, tmp_path, monkeypatch
     teacher.consult_teacher(model, sentences, tmp_path, vectors=True)
 
     assert written == {path: path.stat().st_mtime_ns for path in written}
-    expected = [analysis.sentence for analysis in model.analyze(SENTENCES)]
+    expected = [analysis.sentence for analysis in model.decode(SENTENCES)]
     assert list(teacher.read_parses(tmp_path).values()) == expected
     stored = [vectors.float() for vectors in teacher.read_vectors(tmp_path)]
     torch.testing.assert_close(stored, model.segmenter.encode(sentences), atol=0.1, rtol=0)

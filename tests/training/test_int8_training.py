@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModel
 
-from lmgc_hf.core.labels import read_descriptions
+from lmgc_hf.document.labels import read_descriptions
 from lmgc_hf.training.int8_training import Int8Frozen, freeze_in_int8, restore_exact_layers
 from lmgc_hf.training.lora import add_lora
 from lmgc_hf.training.run import Run

@@ -8,15 +8,14 @@ import torch
 
 from lmgc_hf import RSTModel
 from lmgc_hf.checkpoints.history import read_record, read_report
-from lmgc_hf.core.records import build_forest
-from lmgc_hf.core.trees import Relation
 from lmgc_hf.data.corpus import read_corpus
 from lmgc_hf.data.whole_documents import rebuild_documents
+from lmgc_hf.document.sentence import segmented_sentence
+from lmgc_hf.document.trees import Relation, build_forest
 from lmgc_hf.errors import FormatError
 from lmgc_hf.models.linker.chart import Passage
 from lmgc_hf.models.linker.features import Place
 from lmgc_hf.pipelines.inputs import read_document
-from lmgc_hf.text.words import segmented_sentence
 from lmgc_hf.training.objectives.links import nuclear_sentences, sentence_links
 from lmgc_hf.training.recipe import load_recipe
 from lmgc_hf.training.run import Run

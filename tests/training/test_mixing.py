@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from lmgc_hf.core.analyses import Candidate
+from lmgc_hf.document.sentence import Candidate
 from lmgc_hf.training.examples import RerankingExample
 from lmgc_hf.training.run import WORK_FOLDER, Run
 from lmgc_hf.training.stages.reranker import middle_of_best, tune_mixing

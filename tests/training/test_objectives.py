@@ -9,7 +9,7 @@ from itertools import accumulate
 import pytest
 import torch
 
-from lmgc_hf.core.analyses import Candidate
+from lmgc_hf.document.sentence import Candidate
 from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
 from lmgc_hf.training.examples import RerankingExample
 from lmgc_hf.training.objectives.infinilog import infinilog_loss

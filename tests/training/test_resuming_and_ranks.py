@@ -11,9 +11,9 @@ import torch
 from safetensors.torch import load_file
 from transformers import pipeline
 
+from lmgc_hf.paper.bilstm_training import BiLSTMTrainer
 from lmgc_hf.training.recipe import load_recipe
 from lmgc_hf.training.run import Run
-from lmgc_hf.training.stages.bilstm import BiLSTMTrainer
 from lmgc_hf.training.stages.store import fingerprint
 from lmgc_hf.training.trainers.reranker import GenerativeClassifierTrainer
 from tests.commands import json_lines

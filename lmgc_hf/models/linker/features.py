@@ -9,9 +9,8 @@ from itertools import accumulate, chain, pairwise
 import torch
 from torch import Tensor, nn
 
-from lmgc_hf.core.analyses import Sentence
-from lmgc_hf.core.document import DocumentData
-from lmgc_hf.text.blocks import blocks_of
+from lmgc_hf.document import Document
+from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.text.words import plain_spelling
 
 POOLS = 5  # The vectors that `pool_words` makes of a sentence.
@@ -40,9 +39,9 @@ class Place:
     level: int = 0
 
 
-def places_of(document: DocumentData) -> list[Place]:
+def places_of(document: Document) -> list[Place]:
     """Each sentence's place among the document's blocks."""
-    blocks = blocks_of(document)
+    blocks = document.find_blocks()
     starts = [block.start for block in blocks]
     indices = [max(bisect_right(starts, start) - 1, 0) for start, _ in document.sentences]
     return [Place(own != last, blocks[own].kind, blocks[own].level) for last, own in pairwise([-1, *indices])]

@@ -9,13 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lmgc_hf.core.labels import coarse_labels, is_gum_style
-from lmgc_hf.core.trees import Tree, in_tree_order
+from lmgc_hf.document.labels import coarse_labels, is_gum_style
+from lmgc_hf.document.trees import Tree, in_tree_order
 from lmgc_hf.models.configuration import LinkerConfig
-from lmgc_hf.models.linker.chart import Chart, Passage
+from lmgc_hf.models.linker.chart import Chart, Passage, section_edges
 from lmgc_hf.models.linker.features import POOLS, TOPIC_POOLS, pool_words
 from lmgc_hf.models.linker.network import LinkNetwork
-from lmgc_hf.models.linker.sections import section_edges
 from lmgc_hf.models.part import Part, RelationInventory
 
 

@@ -13,13 +13,17 @@ from transformers import MPNetForMaskedLM
 from transformers.modeling_outputs import MaskedLMOutput
 
 from lmgc_hf.checkpoints.backbones import refuse_missing_weights
-from lmgc_hf.core.analyses import Sentence
-from lmgc_hf.core.label_settings import check_label_settings
-from lmgc_hf.core.labels import describe, read_descriptions
-from lmgc_hf.core.linearization import EDU, NO_LABEL, Marker, label_token_descriptions
+from lmgc_hf.document.labels import describe, read_descriptions
+from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.models.configuration import PLLRerankerConfig
-from lmgc_hf.models.rerankers.mpnet_layers import FIRST_POSITION
-from lmgc_hf.models.rerankers.pll import mean_plls
+from lmgc_hf.models.rerankers.linearization import (
+    EDU,
+    NO_LABEL,
+    Marker,
+    check_label_settings,
+    label_token_descriptions,
+)
+from lmgc_hf.models.rerankers.pll import FIRST_POSITION, mean_plls
 from lmgc_hf.models.rerankers.sequences import Ids, SequenceReranker
 from lmgc_hf.models.rerankers.two_stream import NO_TARGET, query_states
 from lmgc_hf.runtime.batching import BatchLimits, map_batches

@@ -1,17 +1,50 @@
 """What the language-model rerankers share: writing candidates as ids, and scoring each sequence once."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from lmgc_hf.core.analyses import Sentence
-from lmgc_hf.core.labels import read_descriptions
-from lmgc_hf.core.linearization import Marker, label_token_descriptions, markers
+from lmgc_hf.document import Document
+from lmgc_hf.document.labels import read_descriptions
+from lmgc_hf.document.sentence import Candidate, Sentence, sentence_from_record, with_shared_words
 from lmgc_hf.models.part import Part
-from lmgc_hf.models.rerankers.inputs import Analysed, read_group
+from lmgc_hf.models.rerankers.linearization import Marker, label_token_descriptions, markers
 from lmgc_hf.runtime.batching import BatchLimits
 from lmgc_hf.runtime.encoders import DEFAULT_RUNTIME, Runtime
+
+Analysed = Sentence | Candidate | Document | Mapping[str, Any]
+
+
+def read_group(group: Sequence[Analysed], place: str) -> list[Sentence]:
+    """One sentence's candidates, over the same words. ``place`` names the group in errors."""
+    if isinstance(group, str | Sentence | Candidate | Document | Mapping) or not len(group):
+        raise TypeError(
+            f"{place} must be a list of one sentence's candidates, as in score([[first, second]])"
+        )
+    sentences = []
+    for index, candidate in enumerate(group):
+        try:
+            sentences.append(_read_candidate(candidate))
+        except ValueError as error:
+            raise ValueError(f"{place}[{index}]: {error}") from None
+    if len({sentence.text for sentence in sentences}) > 1:
+        raise ValueError(f"{place} must be analyses of the same text")
+    return sentences if len({sentence.words for sentence in sentences}) == 1 else with_shared_words(sentences)
+
+
+def _read_candidate(candidate: Analysed) -> Sentence:
+    if isinstance(candidate, Sentence | Candidate):
+        return candidate if isinstance(candidate, Sentence) else candidate.sentence
+    record = candidate.to_dict() if isinstance(candidate, Document) else candidate
+    if not isinstance(record, Mapping):
+        raise ValueError(f"expected a result of the pipeline or a Document, not {record!r:.40}")
+    if len(record.get("sentences") or ()) > 1:
+        raise ValueError(f"a candidate is one sentence, and this has {len(record['sentences'])}")
+    is_unparsed = not record.get("relations") and len(record.get("edus") or ()) > 1
+    return sentence_from_record({**record, "relations": None} if is_unparsed else record)
+
 
 Ids = tuple[int, ...]
 

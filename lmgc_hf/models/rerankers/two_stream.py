@@ -16,7 +16,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lmgc_hf.models.rerankers.mpnet_layers import input_states, position_bias, project, run_layer
+from lmgc_hf.models.rerankers.pll import input_states, position_bias, project, run_layer
 
 NO_TARGET = -1
 

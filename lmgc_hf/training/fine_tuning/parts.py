@@ -8,12 +8,12 @@ from typing import Any
 
 from transformers import PreTrainedModel, set_seed
 
-from lmgc_hf.core.linearization import NO_LABEL, label_token_descriptions
-from lmgc_hf.core.mixing import Mixing
 from lmgc_hf.data.rows import Row
 from lmgc_hf.models.part import Part
+from lmgc_hf.models.rerankers.linearization import NO_LABEL, label_token_descriptions
 from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
 from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.reranking import Mixing
 from lmgc_hf.training.augmentation import mask_while_training
 from lmgc_hf.training.examples import RerankingExample
 from lmgc_hf.training.int8_training import restore_exact_layers

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lmgc_hf.core.analyses import Sentence
+from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.models.linker.chart import Chart, Passage
 from lmgc_hf.models.linker.part import TopDownLinker
 from lmgc_hf.models.parser import ChartParser

@@ -10,20 +10,19 @@ from pathlib import Path
 
 from lmgc_hf.checkpoints.history import TEXTS
 from lmgc_hf.checkpoints.layout import REPORT_FILE, Json, read_json, write_json
-from lmgc_hf.core.analyses import Sentence
-from lmgc_hf.core.mixing import Mixing
 from lmgc_hf.data.rows import Row, row_to_sentence
 from lmgc_hf.data.whole_documents import rebuild_documents
+from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.evaluation.references import oracle_segmentation, oracle_tree
 from lmgc_hf.evaluation.summary import summarize
 from lmgc_hf.models.configuration import RSTConfig
 from lmgc_hf.models.linker.part import TopDownLinker
 from lmgc_hf.models.parser import ChartParser
 from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
-from lmgc_hf.models.reranking import score_candidates
 from lmgc_hf.models.roles import load_part
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.models.segmenter import CRFSegmenter
+from lmgc_hf.reranking import Mixing, score_candidates
 from lmgc_hf.training.corpora import languages_of, weighted
 from lmgc_hf.training.examples import KINDS, RerankingExample, make_candidates
 from lmgc_hf.training.fine_tuning.folds import calibration_folds

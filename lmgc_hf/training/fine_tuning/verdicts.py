@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from lmgc_hf.core.analyses import Sentence
-from lmgc_hf.core.document import DocumentData
-from lmgc_hf.core.scoring import parseval_counts, segmentation_counts
 from lmgc_hf.data.rows import Row
+from lmgc_hf.document import Document
+from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.evaluation.document_trees import TreeScores
-from lmgc_hf.evaluation.statistics import paired_bootstrap
 from lmgc_hf.evaluation.summary import summarize
 from lmgc_hf.models.rst import RSTModel
-from lmgc_hf.text.tables import Table
+from lmgc_hf.scoring.counts import parseval_counts, segmentation_counts
+from lmgc_hf.scoring.statistics import paired_bootstrap
+from lmgc_hf.text.printing import Table
 from lmgc_hf.training.examples import RerankingExample
 
 # Lenient, since a validation split is small, but a gain on one sentence does not pass.
@@ -39,7 +39,7 @@ def beats_base(examples: Sequence[RerankingExample], chosen: Sequence[Sentence],
 
 
 def held_out_scores(
-    model: RSTModel, rows: Sequence[Row], documents: Sequence[DocumentData], corpora: Sequence[str] = ()
+    model: RSTModel, rows: Sequence[Row], documents: Sequence[Document], corpora: Sequence[str] = ()
 ) -> dict[str, Any]:
     """The model's scores on a split, under the keys of ``training.json``."""
     scores: dict[str, Any] = {"sentences": summarize(model, rows, corpora)}

@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
-from lmgc_hf.core.analyses import Sentence
-from lmgc_hf.core.linearization import EDU, NO_LABEL, Marker
+from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.models.rerankers.linearization import EDU, NO_LABEL, Marker
 from lmgc_hf.models.rerankers.mpnet import Ids, MPNetForPLLReranking
 from lmgc_hf.runtime.tokens import pad_rows
 from lmgc_hf.training.examples import RerankingExample

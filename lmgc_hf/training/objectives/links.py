@@ -8,8 +8,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from lmgc_hf.core.document import DocumentData
-from lmgc_hf.core.trees import Relation, Tree, binarize, in_tree_order
+from lmgc_hf.document import Document
+from lmgc_hf.document.trees import Relation, Tree, binarize, in_tree_order
 from lmgc_hf.models.linker.features import Features
 from lmgc_hf.models.linker.network import Context, LinkNetwork, Nodes
 
@@ -17,7 +17,7 @@ _SIDE_TASK_WEIGHT = 0.7
 _AGREEMENT_WEIGHT = 0.7
 
 
-def sentence_links(document: DocumentData, longest: int) -> Iterator[tuple[range, Tree]]:
+def sentence_links(document: Document, longest: int) -> Iterator[tuple[range, Tree]]:
     """Each run of two to ``longest`` sentences that the annotation joins, with its tree over them.
 
     A run splits at the boundary whose relation is the widest, and takes that relation's label. So a sentence

@@ -9,13 +9,13 @@ from typing import Any
 
 from lmgc_hf.data.rows import Row
 from lmgc_hf.models.roles import load_part
+from lmgc_hf.paper.bilstm_training import train_bilstm_segmenter
+from lmgc_hf.paper.svm_training import train_svm_parser
 from lmgc_hf.training.objectives.imitation import Imitation
 from lmgc_hf.training.settings import Recipe
-from lmgc_hf.training.stages.bilstm import train_bilstm_segmenter
 from lmgc_hf.training.stages.environment import Environment
 from lmgc_hf.training.stages.neural import train_base_models
 from lmgc_hf.training.stages.store import Stages, digest_rows
-from lmgc_hf.training.stages.svm import train_svm_parser
 
 
 @dataclass(frozen=True)

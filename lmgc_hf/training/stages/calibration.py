@@ -8,17 +8,16 @@ import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
 
-from lmgc_hf.core.analyses import Sentence
-from lmgc_hf.core.document import DocumentData
-from lmgc_hf.core.labels import coarse_labels
-from lmgc_hf.core.mixing import Mixing
-from lmgc_hf.core.scoring import as_one_sentence, right_relations
+from lmgc_hf.document import Document
+from lmgc_hf.document.labels import coarse_labels
+from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.evaluation.document_trees import over_sentences
-from lmgc_hf.models.confidence import relation_evidence
+from lmgc_hf.models.analysis import passage, relation_evidence
 from lmgc_hf.models.linker.chart import Chart
 from lmgc_hf.models.options import Options
 from lmgc_hf.models.rst import RSTModel
-from lmgc_hf.pipelines.inputs import read_document
+from lmgc_hf.reranking import Mixing
+from lmgc_hf.scoring.counts import as_one_sentence, right_relations
 from lmgc_hf.text.words import split_words
 
 # How many right relations, and how many wrong ones, it takes to fit all weights, or to rescale given ones.
@@ -60,7 +59,7 @@ def relation_outcomes(model: RSTModel, golds: Sequence[Sentence]) -> Outcomes:
     """
     with_gold_edus = [replace(gold, tree=None) for gold in golds]
     unsegmented = [Sentence(gold.text, split_words(gold.text)) for gold in golds]
-    analyses = model.analyze(with_gold_edus + unsegmented)
+    analyses = model.decode(with_gold_edus + unsegmented)
     mixing, outcomes = Mixing(**model.config.tree_mixing), {}
     for level, classes in (("fine", {}), ("coarse", coarse_labels(model.parser.labels))):
         evidence, right = [], []
@@ -73,16 +72,17 @@ def relation_outcomes(model: RSTModel, golds: Sequence[Sentence]) -> Outcomes:
 
 
 @torch.no_grad()
-def link_outcomes(model: RSTModel, golds: Sequence[DocumentData]) -> Outcomes:
+def link_outcomes(model: RSTModel, golds: Sequence[Document]) -> Outcomes:
     """The same for the linker, on documents with their gold sentences and EDUs, and as raw text."""
-    options, inputs = Options(rerank=False, num_candidates=1), (*golds, *(gold.text for gold in golds))
-    documents = [model.cut_run_ons(read_document(each), options) for each in inputs]
+    options = Options(scope="document", rerank=False, num_candidates=1)
+    inputs = (*golds, *(Document(text=gold.text) for gold in golds))
     linker, levels = model.linker, {"fine": {}, "coarse": model.linker.coarse}
     outcomes: Outcomes = {level: [] for level in levels}
-    passages = model.passages(documents, options)
-    for gold, document, (_, passage) in zip([*golds, *golds], documents, passages, strict=True):
-        for start, end in pairwise(linker.sections(passage)):
-            chart = Chart(linker, passage.pick(range(start, end)))
+    for gold, given in zip([*golds, *golds], inputs, strict=True):
+        document = model.find_sentences(given, options)
+        whole = passage(document, model.decode(document.sentence_views(), options))
+        for start, end in pairwise(linker.sections(whole)):
+            chart = Chart(linker, whole.pick(range(start, end)))
             for level, classes in levels.items():
                 links, rows = chart.decode(level)
                 linked = over_sentences(document, tuple(link.shifted(start) for link in links))

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lmgc_hf.bundled import DEFAULT_MODEL
-from lmgc_hf.core.analyses import Sentence
 from lmgc_hf.data.rows import CorpusSentence, Row, document_rows, row_to_sentence
+from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.files import read_text
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.models.segmenter import CRFSegmenter

@@ -14,7 +14,7 @@ from accelerate import PartialState
 from transformers import PreTrainedModel
 
 from lmgc_hf.runtime.devices import chosen_device
-from lmgc_hf.runtime.int8_linear import pair_limit
+from lmgc_hf.runtime.int8 import pair_limit
 from lmgc_hf.training.int8_training import freeze_in_int8
 from lmgc_hf.training.lora import add_lora
 from lmgc_hf.training.settings import Recipe, TrainingSettings

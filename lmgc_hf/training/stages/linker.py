@@ -9,17 +9,16 @@ from torch import Tensor, nn
 from tqdm.auto import tqdm
 from transformers import set_seed
 
-from lmgc_hf.core.analyses import Sentence
-from lmgc_hf.core.document import DocumentData
-from lmgc_hf.core.trees import Relation, Tree, subtree
+from lmgc_hf.document import Document
+from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.document.trees import Relation, Tree, subtrees
 from lmgc_hf.models.configuration import LinkerConfig
 from lmgc_hf.models.linker.features import SHORT_TEXT, TOPIC_POOLS, Features, Place, places_of, pool_words
 from lmgc_hf.models.linker.network import LinkNetwork
 from lmgc_hf.models.linker.part import TopDownLinker
-from lmgc_hf.models.protocols import Segmenter
+from lmgc_hf.models.roles import Segmenter
 from lmgc_hf.runtime.encoders import Runtime
 from lmgc_hf.text.blocks import find_blocks
-from lmgc_hf.text.readings import sentences_of
 from lmgc_hf.training.objectives.links import LinkLoss, Targets, sentence_links
 from lmgc_hf.training.settings import LinkerSettings
 
@@ -55,17 +54,17 @@ class Example:
     def under(self, link: Relation) -> "Example":
         """The subtree of one link, as a text of its own."""
         views = (view.cut(link.start, link.end) for view in (self.plain, self.marked))
-        return Example(subtree(self.links, link.start, link.end) or (), *views)
+        return Example(subtrees(self.links, [link.start, link.end])[0] or (), *views)
 
 
 def read_examples(
-    segmenter: Segmenter, runtime: Runtime, plain: Sequence[DocumentData], marked: Sequence[DocumentData]
+    segmenter: Segmenter, runtime: Runtime, plain: Sequence[Document], marked: Sequence[Document]
 ) -> list[Example]:
     """``plain`` and ``marked`` are the same documents. A sentence that is in both is encoded once."""
     examples = []
     for pair in tqdm(list(zip(plain, marked, strict=True)), "word vectors", unit="document"):
         laid_out = [replace(document, blocks=find_blocks(document.text)) for document in pair]
-        written = [(sentences_of(document), places_of(document)) for document in laid_out]
+        written = [(document.sentence_views(), places_of(document)) for document in laid_out]
         distinct = list(dict.fromkeys(sentence for sentences, _ in written for sentence in sentences))
         with torch.no_grad():
             encoded = segmenter.encode(distinct, runtime)

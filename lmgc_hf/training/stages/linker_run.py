@@ -10,13 +10,11 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
 
-from lmgc_hf.checkpoints.checksums import store_checksums
 from lmgc_hf.checkpoints.history import CHANGED, TEXTS, read_record, read_report
-from lmgc_hf.checkpoints.layout import REPORT_FILE, Json, write_json
-from lmgc_hf.core.document import DocumentData
-from lmgc_hf.core.records import to_record
+from lmgc_hf.checkpoints.layout import REPORT_FILE, Json, store_checksums, write_json
 from lmgc_hf.data.rows import Corpus
 from lmgc_hf.data.whole_documents import rebuild_documents
+from lmgc_hf.document import Document
 from lmgc_hf.evaluation.document_trees import TreeScores
 from lmgc_hf.models.configuration import LinkerConfig
 from lmgc_hf.models.roles import load_part
@@ -39,9 +37,9 @@ class LinkerRun:
     settings: LinkerSettings
     seed: int
     environment: Environment
-    plain: list[DocumentData]
-    marked: list[DocumentData]
-    validation: list[DocumentData]
+    plain: list[Document]
+    marked: list[Document]
+    validation: list[Document]
     corpora: Sequence[str] = ()
 
     @classmethod
@@ -80,7 +78,7 @@ class LinkerRun:
         weights = [
             hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(segmenter.glob("*.safetensors"))
         ]
-        data = fingerprint([to_record(document) for document in self.marked])
+        data = fingerprint([document.to_dict() for document in self.marked])
         return (
             stages.run("linker", [self.settings, self.seed, quantize, fingerprint(weights), data], work)
             / "linker"
@@ -132,7 +130,7 @@ def record_added_linker(
         write_json(folder / path / REPORT_FILE, read_record(source / path) or {CHANGED: True})
 
 
-def _sample(documents: list[DocumentData], sentences: int | None) -> list[DocumentData]:
+def _sample(documents: list[Document], sentences: int | None) -> list[Document]:
     """Whole documents, drawn until they have that many sentences."""
     if sentences is None:
         return documents

@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 from transformers import set_seed
 
-from lmgc_hf.core.analyses import Sentence
+from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
 from lmgc_hf.training.objectives.batches import Examples
 from lmgc_hf.training.objectives.permuted import PermutedExamples

@@ -8,9 +8,9 @@ from typing import Any
 from torch import Tensor, nn
 from transformers import set_seed
 
-from lmgc_hf.core.analyses import Sentence
 from lmgc_hf.data.conditions import lowercased, tokenized
 from lmgc_hf.data.rows import Row, row_to_sentence
+from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.models.configuration import ChartParserConfig, RSTConfig
 from lmgc_hf.models.parser import ChartParser
 from lmgc_hf.models.rst import RSTModel

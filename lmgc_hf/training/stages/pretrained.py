@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from lmgc_hf.checkpoints.backbones import backbone_folder, load_backbone, load_tokenizer
 from lmgc_hf.checkpoints.layout import CONFIG_FILE, read_json
 from lmgc_hf.models.part import Part
-from lmgc_hf.models.rerankers.gpt2 import GPT2ForReranking
+from lmgc_hf.paper.models.gpt2 import GPT2ForReranking
 from lmgc_hf.training.settings import BiLSTMSettings, RerankerSettings, TrainingSettings
 
 Model = TypeVar("Model", bound=Part)

@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 from transformers import set_seed
 
-from lmgc_hf.core.analyses import Candidate
-from lmgc_hf.core.mixing import Mixing
-from lmgc_hf.models.rerankers.gpt2 import GPT2ForReranking
+from lmgc_hf.document.sentence import Candidate
 from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
+from lmgc_hf.paper.models.gpt2 import GPT2ForReranking
+from lmgc_hf.reranking import Mixing
 from lmgc_hf.training.examples import RerankingExample
 from lmgc_hf.training.lora import TrainableRows, load_trained, save_trained
 from lmgc_hf.training.settings import RerankerSettings, TrainingSettings

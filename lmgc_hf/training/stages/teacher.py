@@ -8,8 +8,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from lmgc_hf.core.analyses import Candidate, Sentence
 from lmgc_hf.data.candidates import read_candidates, write_candidates
+from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.models.rst import RSTModel
 
 _SENTENCES_AT_ONCE = 1000
@@ -25,15 +25,15 @@ def consult_teacher(teacher: RSTModel, sentences: Sequence[Sentence], folder: Pa
         if parse_file.exists():
             continue
         unlabelled = [index for index, sentence in enumerate(group) if sentence.edu_starts is None]
-        states: list[Tensor] = []
+        sentences = [group[index] for index in unlabelled]
         if vectors:
             with torch.no_grad():
                 states = teacher.segmenter.encode(group, teacher.runtime())
             stored = {"vectors": torch.cat(states).half(), "lengths": torch.tensor(list(map(len, states)))}
             save_file(stored, parse_file.with_suffix(".safetensors"))
-        analyses = teacher.analyze(
-            [group[index] for index in unlabelled], states=[states[index] for index in unlabelled if vectors]
-        )
+            analyses = teacher.run_heads(sentences, dict(enumerate(states[index] for index in unlabelled)))
+        else:
+            analyses = teacher.decode(sentences)
         names = [f"teacher-{start + index}" for index in unlabelled]
         write_candidates(parse_file, names, [[Candidate(analysis.sentence, 0.0)] for analysis in analyses])
 

@@ -11,9 +11,8 @@ from huggingface_hub import CommitInfo
 from lmgc_hf.checkpoints.history import lineage
 from lmgc_hf.checkpoints.layout import CARD_FILE, Json
 from lmgc_hf.files import write_atomically
-from lmgc_hf.hub.publishing import publish, render_card
+from lmgc_hf.hub.publishing import is_private_by_default, publish, render_card
 from lmgc_hf.hub.upload import PublishError, Repo
-from lmgc_hf.hub.visibility import is_private_by_default
 
 
 class TrainerPushes:

@@ -13,14 +13,13 @@ from torch import Tensor, nn
 from transformers import TrainingArguments
 from transformers.trainer_utils import PredictionOutput
 
-from lmgc_hf.core.analyses import Sentence
-from lmgc_hf.core.labels import coarse_labels
-from lmgc_hf.core.mixing import Mixing
-from lmgc_hf.core.scoring import parseval_f1, segmentation_f1
-from lmgc_hf.models.rerankers.gpt2 import mean_log_probabilities
-from lmgc_hf.models.reranking import score_candidates
+from lmgc_hf.document.labels import coarse_labels
+from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.paper.models.gpt2 import mean_log_probabilities
+from lmgc_hf.reranking import Mixing, score_candidates
 from lmgc_hf.runtime.batching import BatchLimits
 from lmgc_hf.runtime.encoders import Runtime
+from lmgc_hf.scoring.counts import parseval_f1, segmentation_f1
 from lmgc_hf.training.examples import RerankingExample, gold_sentences, make_candidates
 from lmgc_hf.training.objectives.batches import Examples
 from lmgc_hf.training.objectives.infinilog import GroupedExamples, infinilog_loss

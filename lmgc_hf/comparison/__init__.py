@@ -1,1 +1,0 @@
-"""Comparing two annotations of the same texts. Nothing here loads torch."""

@@ -1,1 +1,0 @@
-"""The data that every other folder speaks of: sentences, trees, documents and labels, and their scores."""

@@ -1,0 +1,67 @@
+"""Reading the plain-dict form, with every entry checked, and with the caller's own keys kept."""
+
+import copy
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from lmgc_hf.document.edus import edus_at
+from lmgc_hf.document.schema import RESULT, Record, covering, entries, identified, without
+from lmgc_hf.document.trees import build_forest, read_relations
+from lmgc_hf.text.blocks import Block
+
+
+def fields_of(result: Record) -> dict[str, Any]:
+    """The fields of the ``Document`` that a result stands for."""
+    if not isinstance(result, Mapping):
+        kind = type(result).__name__
+        raise ValueError(f"expected one result of the parser, a dict, but found a {kind}")
+    text = result.get("text")
+    if not isinstance(text, str) or result.get("edus") is None:
+        raise ValueError('expected a result of the parser, with "text" and "edus"; is this unparsed text?')
+    blocks = _blocks_in(result)
+    # The caller's own keys may share a name with those that only some results have.
+    ours = [key for key in RESULT if key != "text"]
+    if blocks is None:
+        ours.remove("blocks")
+    if not isinstance(result.get("words", ()), list | tuple | None):
+        ours.remove("words")
+    found = {key: entries(result, key) for key in ours}
+
+    sentences = covering(text, found["sentences"], "sentences") if found["sentences"] else []
+    edus = edus_at(text, covering(text, found["edus"], "edus"), sentences)
+    for index, (edu, entry) in enumerate(zip(edus, found["edus"], strict=True)):
+        if entry["text"] not in (None, edu.text):
+            raise ValueError(f"edus[{index}] reads {entry['text']!r}, but its offsets give {edu.text!r}")
+    has_words = "words" in ours and result.get("words") is not None
+    return {
+        "id": "" if result.get("id") is None else result["id"],
+        "text": text,
+        "blocks": blocks or [],
+        "stores_blocks": blocks is not None,
+        "sentences": sentences,
+        "words": covering(text, found["words"], "words") if has_words else None,
+        "edus": edus,
+        "roots": build_forest(read_relations(found["relations"], len(edus)), len(edus)),
+        "alternatives": {
+            index: copy.deepcopy(sentence["alternatives"])
+            for index, sentence in enumerate(result.get("sentences") or ())
+            if sentence.get("alternatives") is not None
+        },
+        "own_keys": copy.deepcopy(without(result, "id", "text", *ours)),
+        "entry_keys": {
+            identity: copy.deepcopy(own)
+            for identity, entry in identified(result, ours)
+            if (own := without(entry, *RESULT[identity[0]][0]))
+        },
+    }
+
+
+def _blocks_in(result: Record) -> list[Block] | None:
+    """None unless ``blocks`` is there, and is ours."""
+    with suppress(ValueError):
+        found = entries(result, "blocks")
+        covering(result["text"], found, "blocks")
+        if found == result.get("blocks") and not any(None in entry.values() for entry in found):
+            return [Block(**entry) for entry in found]
+    return None

@@ -1,1 +1,0 @@
-"""Readers and writers of RST and segmentation files. ``lmgc_hf.Document`` is their public face."""

@@ -1,1 +1,0 @@
-"""The classic RST diagram, as SVG and as an HTML page."""

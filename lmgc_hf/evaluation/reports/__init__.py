@@ -1,1 +1,0 @@
-"""An evaluation's results as tables, figures and a Markdown page."""

@@ -1,0 +1,1 @@
+"""Reading, writing and drawing documents. ``registry`` has the table of formats."""

@@ -1,1 +1,0 @@
-"""Model cards, rendered from a checkpoint's folder."""

@@ -1,0 +1,71 @@
+"""GPT2LM, the paper's left-to-right baseline (appendix D)."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from torch import Tensor, nn
+from transformers import GPT2LMHeadModel
+
+from lmgc_hf.checkpoints.backbones import quiet_transformers
+from lmgc_hf.document.labels import read_descriptions
+from lmgc_hf.models.rerankers.linearization import check_label_settings, label_token_descriptions
+from lmgc_hf.models.rerankers.sequences import Ids, SequenceReranker
+from lmgc_hf.paper.models.configuration import GPT2RerankerConfig
+from lmgc_hf.runtime.batching import BatchLimits, map_batches
+from lmgc_hf.runtime.tokens import pad_rows
+
+_BOUNDARY = "====="  # The token of GPT-2's own that the paper uses for [EDU].
+_MOST_TOKENS = 4096  # Every token of a batch has logits for the whole vocabulary.
+
+
+class GPT2ForReranking(SequenceReranker, GPT2LMHeadModel):
+    """Scores a candidate by the mean log-probability of its tokens, read from left to right (Eq. 5)."""
+
+    config_class = GPT2RerankerConfig
+    foreign_model_types = ("gpt2",)
+
+    @property
+    def max_length(self) -> int:
+        """The most tokens of a sequence that it can score."""
+        return self.config.n_positions
+
+    def add_labels(
+        self,
+        scheme: str,
+        labels: Iterable[str] = (),
+        *,
+        scoring: str = "causal",
+        label_embedding: str = "plain",
+        descriptions: Mapping[str, str] | None = None,
+    ) -> None:
+        """As for ``MPNetForPLLReranking``. GPT-2 has no unused ids, so its embedding matrix grows."""
+        check_label_settings(scheme, scoring, label_embedding, ("causal",))
+        descriptions = read_descriptions() if descriptions is None else descriptions
+        texts = label_token_descriptions(scheme, labels, descriptions)
+        self._start_labels(scheme, texts, label_embedding)
+
+    def _free_ids(self, count: int) -> Sequence[int]:
+        vocabulary = self.word_tokenizer.tokenizer.get_vocab()
+        if self.config.scheme == "e" and _BOUNDARY in vocabulary:
+            return [vocabulary[_BOUNDARY]]
+        first = len(vocabulary) + len(self.config.label_tokens)
+        with quiet_transformers():
+            self.resize_token_embeddings(first + count, mean_resizing=False)
+        return range(first, first + count)
+
+    def _sequence_scores(self, rows: Sequence[Ids], limits: BatchLimits) -> list[float]:
+        def score(batch: list[Ids]) -> list[float]:
+            ids, mask = pad_rows(batch, self.word_tokenizer.pad_id, self.device)
+            logits = self(ids, attention_mask=mask, use_cache=False).logits
+            return mean_log_probabilities(logits, ids, mask).tolist()
+
+        limits = replace(limits, tokens=min(limits.tokens, _MOST_TOKENS))
+        return map_batches(score, rows, list(map(len, rows)), limits)
+
+
+def mean_log_probabilities(logits: Tensor, input_ids: Tensor, mask: Tensor) -> Tensor:
+    """``[batch]``: the mean over each row's tokens but the first, which only starts it."""
+    losses = nn.functional.cross_entropy(
+        logits.float().flatten(0, 1), input_ids.roll(-1, 1).flatten(), reduction="none"
+    )
+    return -(losses.view_as(input_ids)[:, :-1] * mask[:, 1:]).sum(1) / mask[:, 1:].sum(1)

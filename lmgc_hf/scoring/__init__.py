@@ -1,0 +1,1 @@
+"""How far one annotation of a text agrees with another. Nothing here loads torch."""

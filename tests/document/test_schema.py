@@ -1,0 +1,43 @@
+import json
+
+import pytest
+
+from lmgc_hf import Document
+from lmgc_hf.document.schema import RELATION, RESULT, checked, translated
+from lmgc_hf.document.sentence import segmented_sentence
+from tests.document.examples import rain
+
+HEADED = "# Pumps\nOil them."
+
+
+def test_a_result_has_the_keys_and_types_of_the_schema():
+    document = rain().with_sentences("prose")
+    document.words, document.alternatives = [(0, len(document.text))], {0: []}
+    result = json.loads(json.dumps(document.to_dict()))
+    assert {"id": result["id"], **checked(result, RESULT, "result")} == result
+    assert all(result[key] for key in RESULT)
+
+
+def test_a_shape_is_translated_to_any_depth():
+    names = {int: "i", float: "f", str: "s"}
+    assert (
+        translated([RELATION], names, "[{}]".format, lambda keys: ",".join(keys.values()))
+        == "[[i],[i],s,s,f]"
+    )
+
+
+@pytest.mark.parametrize(("layout", "headings"), [("auto", ("Pumps",)), ("prose", ()), ("lines", ("Pumps",))])
+def test_a_result_remembers_a_layout_that_was_chosen(layout, headings):
+    split = Document(text=HEADED).with_sentences(layout)
+    views = [segmented_sentence(view.text, [0]) for view in split.sentence_views()]
+    result = split.with_analyses(views).to_dict()
+    assert ("blocks" in result) == (layout != "auto")
+    assert Document.from_dict(result).chunks(100)[0].headings == headings
+    assert Document.from_dict(result).to_dict() == result
+
+
+@pytest.mark.parametrize("blocks", [3, None, [], ["a"], [{"start": 0, "end": 2, "kind": "x", "level": 0}]])
+def test_the_callers_own_blocks_stay_theirs(blocks):
+    result = rain().to_dict() | {"blocks": blocks}
+    assert Document.from_dict(result).own_keys == {"blocks": blocks}
+    assert Document.from_dict(result).to_dict() == result

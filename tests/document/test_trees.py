@@ -1,0 +1,33 @@
+import pytest
+
+from lmgc_hf.document.trees import Node, Relation, binarize, subtrees
+
+
+def flat_node(*children):
+    leaves = [Node(index, index + 1, role, label) for index, (role, label) in enumerate(children)]
+    return Node(0, len(leaves), children=leaves)
+
+
+def test_nuclei_branch_to_the_right():
+    assert binarize(flat_node(*[("N", "list")] * 3)) == (
+        Relation(0, 1, 3, "NN", "list"),
+        Relation(1, 2, 3, "NN", "list"),
+    )
+
+
+def test_the_left_satellite_attaches_first():
+    assert binarize(flat_node(("S", "condition"), ("N", "span"), ("S", "cause"))) == (
+        Relation(0, 2, 3, "NS", "cause"),
+        Relation(0, 1, 2, "SN", "condition"),
+    )
+
+
+def test_a_node_needs_a_nucleus():
+    with pytest.raises(ValueError, match="EDUs 1 to 2 has no nucleus"):
+        binarize(flat_node(("S", "cause"), ("S", "cause")))
+
+
+def test_only_a_node_s_own_edus_are_a_subtree():
+    tree = binarize(flat_node(*[("N", "list")] * 3))
+    assert subtrees(tree, [0, 1, 3]) == [(), (Relation(0, 1, 2, "NN", "list"),)]
+    assert subtrees(tree, [0, 2]) == [None]
