@@ -13,6 +13,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from transformers import pipeline
 
@@ -26,6 +27,10 @@ MODULES = [each.name for each in pkgutil.walk_packages(lmgc_hf.__path__, "lmgc_h
 WITH_EXAMPLES = [
     name for name in MODULES if ">>>" in Path(importlib.util.find_spec(name).origin).read_text("utf-8")
 ]
+WITH_COMMANDS = [
+    f"docs/{name}.md"
+    for name in ("command-line", "evaluation", "hub", "integrations", "paper", "results", "training")
+]
 pytestmark = pytest.mark.slow
 
 
@@ -37,6 +42,22 @@ def workplace(tmp_path, monkeypatch, tiny_backbone, tiny_model_dir):
     shutil.copytree(tiny_model_dir, tmp_path / "out", ignore=shutil.ignore_patterns("_work"))
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+def read_page(name, section=None):
+    """A page of the manual, or one of its second-level sections."""
+    page = (ROOT / name).read_text("utf-8")
+    return page.split(f"\n## {section}\n")[1].split("\n## ")[0] if section else page
+
+
+def without_scores(output):
+    """int8 rounds differently on each kind of processor, which can move a score."""
+    return re.sub(r"\b\d\.\d\d\b", "SCORE", output)
+
+
+class AnyScoreChecker(doctest.OutputChecker):
+    def check_output(self, want, got, optionflags):
+        return super().check_output(without_scores(want), without_scores(got), optionflags)
 
 
 def run_blocks(markdown):
@@ -61,21 +82,49 @@ def test_the_demo_gives_the_readme_s_tree(capsys):
     [text] = re.findall(r"^TEXT \?= (.*)$", (ROOT / "Makefile").read_text("utf-8"), re.MULTILINE)
     [command] = re.findall(r"/lmgc (.*)$", (ROOT / "Makefile").read_text("utf-8"), re.MULTILINE)
     assert main(shlex.split(command.replace("$(TEXT)", text))) == 0
-    [shown] = code_blocks((ROOT / "README.md").read_text("utf-8"), "console")
-    # int8 rounds differently on each kind of processor, which can move a score's last digit.
-    printed, shown = (re.sub(r" \d\.\d\d]", "]", each) for each in (capsys.readouterr().out, shown))
-    assert shown == f"$ make demo\n{printed}"
+    [shown] = code_blocks(read_page("README.md"), "console")
+    assert without_scores(shown) == without_scores(f"$ make demo\n{capsys.readouterr().out}")
 
 
-def test_the_readme_s_commands_are_accepted():
-    blocks = "".join(code_blocks((ROOT / "README.md").read_text("utf-8"), "sh"))
-    lines = blocks.replace("accelerate launch train.py", "lmgc train").splitlines()
-    commands = {build_parser().parse_args(shlex.split(line, comments=True)[1:]).command for line in lines}
-    assert {"parse", "train"} <= commands
+def test_the_tutorial_prints_what_it_shows(tmp_path, monkeypatch, capsys):
+    tutorial = read_page("docs/tutorial.md")
+    monkeypatch.chdir(tmp_path)
+    Path("reviews.csv").write_text(*code_blocks(tutorial, "csv"))
+    for block in code_blocks(tutorial, "console"):
+        command, shown = block.split("\n", 1)
+        assert main(shlex.split(command.removeprefix("$ lmgc "))) == 0
+        assert without_scores(capsys.readouterr().out) == without_scores(shown)
+    session = doctest.DocTestParser().get_doctest(
+        "".join(code_blocks(tutorial, "pycon")), {}, "tutorial", None, 0
+    )
+    failed, tried = doctest.DocTestRunner(AnyScoreChecker()).run(session)
+    assert tried and not failed
+
+
+def test_the_manual_s_join_keeps_odd_ids(tmp_path, monkeypatch):
+    odd_ids = ["-1", "@ana", "'@ana", "'tis", "007", "7", "NA", "=1+1"]
+    rows = "".join(f'{name},3,"If you go, book the terrace."\n' for name in odd_ids)
+    monkeypatch.chdir(tmp_path)
+    Path("reviews.csv").write_text(f"id,stars,review\n{rows}")
+    for output in ("relations.csv", "parsed.jsonl"):
+        assert main(["parse", "reviews.csv", "--column", "review", "--model", "fast", "-o", output]) == 0
+    names = run_blocks(read_page("docs/command-line.md", "Spreadsheets"))
+    assert list(names["merged"].id) == odd_ids
+    table = [row for each in lmgc_hf.Document.read_all("parsed.jsonl") for row in each.relation_table()]
+    pd.testing.assert_frame_equal(names["relations"].drop(columns="source"), pd.DataFrame(table))
+
+
+@pytest.mark.parametrize("page", ["README.md", *WITH_COMMANDS])
+def test_the_manual_s_commands_are_accepted(page):
+    script = "".join(code_blocks(read_page(page), "sh")).replace("\\\n", "").replace('"$@"', "")
+    commands = re.findall(r"(?:\blmgc|accelerate launch (train)\.py) ([^>\n]*)", script)
+    assert commands
+    for subcommand, arguments in commands:
+        build_parser().parse_args(shlex.split(f"{subcommand} {arguments}", comments=True))
 
 
 def test_the_trainer_s_manual_runs_from_top_to_bottom(workplace):
-    names = run_blocks((ROOT / "docs/trainer.md").read_text("utf-8"))
+    names = run_blocks(read_page("docs/paper.md", "The Trainer"))
     assert names["trainer"].state.global_step
     saved = pipeline("rst-parsing", model="out2")
     assert saved.model.tree_rerankers[0].config.scoring == "pll"
@@ -98,24 +147,36 @@ def test_the_code_on_every_card_runs(path, monkeypatch, tmp_path):
 
 
 def test_the_rerankers_manual_runs_and_prefers_the_right_edus(workplace):
-    right, wrong = run_blocks((ROOT / "docs/rerankers.md").read_text("utf-8"))["scores"]
+    right, wrong = run_blocks(read_page("docs/paper.md", "The reranker in Python"))["scores"]
     assert right > wrong
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/integrations.md", "docs/languages.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/parsing.md", "docs/documents.md", "docs/integrations.md"]
+)
 def test_python_prints_what_its_comments_say(workplace, capsys, page):
-    text = (ROOT / page).read_text("utf-8")
+    text = read_page(page).split("\n## A page and an HTTP API\n")[0]
     run_blocks(text)
     promised = re.findall(r"^print\(.*\)  # (.*)$", text, re.MULTILINE)
     assert promised and set(promised) <= set(capsys.readouterr().out.splitlines())
 
 
 def test_the_manual_s_space_builds_its_page():
-    assert run_blocks((ROOT / "docs/serving.md").read_text("utf-8"))["page"].title
+    assert run_blocks(read_page("docs/integrations.md", "A page and an HTTP API"))["page"].title
+
+
+def test_the_manual_s_builder_gives_the_rows_of_load_corpus(workplace):
+    names = run_blocks(read_page("docs/corpora.md"))
+    assert names["validation"].to_list() == names["corpus"]["validation"].to_list()
+
+
+def test_the_manual_s_metrics_run(workplace):
+    names = run_blocks(read_page("docs/evaluation.md", "Metrics in Python"))
+    assert len(names["results"]) == len(names["rows"]) > 0
 
 
 def test_the_manual_on_comparing_runs(workplace):
-    manual = (ROOT / "docs/comparing.md").read_text("utf-8")
+    manual = read_page("docs/evaluation.md", "Comparing two annotations")
     shutil.copytree("GUM/rst/lisp_binary", "gold")
     for line in "".join(code_blocks(manual, "sh")).splitlines():
         assert main(shlex.split(line)[1:]) == 0
