@@ -32,10 +32,10 @@ from lmgc_hf.decoding.top_down import node_probabilities
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.document.trees import Relation
 from lmgc_hf.evaluation.tasks import label_classes
+from lmgc_hf.inputs.values import read_document
 from lmgc_hf.models.linker.chart import FLOOR, Chart, Passage
 from lmgc_hf.models.options import Options
 from lmgc_hf.models.rerankers.linearization import NO_LABEL, markers
-from lmgc_hf.pipelines.inputs import read_document
 from lmgc_hf.pipelines.pipeline import load_pipeline
 from lmgc_hf.runtime.batching import BatchLimits, length_sorted_batches, map_batches
 from lmgc_hf.runtime.tokens import pad_rows

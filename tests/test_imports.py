@@ -22,6 +22,7 @@ LAYERS = [
         "text",
         "document",
         "formats",
+        "inputs",
         "decoding",
         "scoring",
         "runtime",

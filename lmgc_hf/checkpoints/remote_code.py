@@ -19,6 +19,7 @@ _ROOT = Path(__file__).parent.parent
 _SHIPPED = (
     *("errors", "limits", "files", "bundled/__init__.py", "text", "document", "decoding", "runtime"),
     *("reranking", "checkpoints", "hub", "models", "pipelines", "paper/__init__.py", "paper/models"),
+    *("inputs/__init__.py", "inputs/values.py"),
 )
 _QUOTES = 3 * "'"
 

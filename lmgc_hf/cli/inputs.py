@@ -1,52 +1,67 @@
-"""From input files to a stream of documents, naming the files that fail."""
+"""From the paths on a command line to a stream of documents, naming the inputs that fail."""
 
 import argparse
-import select
+import glob
+import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from io import BufferedReader
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from lmgc_hf.cli.messages import Failures, say
-from lmgc_hf.cli.sources import STDIN, Source
+from lmgc_hf.document import Document
 from lmgc_hf.errors import FormatError
-from lmgc_hf.files import OnError, TextFile, checked_encoding
-from lmgc_hf.formats.json_files import json_records, line_records
-from lmgc_hf.formats.recognition import check_prose, named_format, opening_format
-from lmgc_hf.formats.registry import READABLE, read_documents
-from lmgc_hf.formats.text_column import TABLES, text_records
-from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
+from lmgc_hf.files import TextFile, checked_encoding, told_apart, visible_files
+from lmgc_hf.formats.recognition import suffix_format
+from lmgc_hf.inputs.files import FileReader
 
-TEXT = "text"
-TEXT_SUFFIXES = ("txt", "text", "md", "out", "")
-_PATIENCE_SECONDS = 0.05
+STDIN = Path("-")
+_HOLD_ONE = ("text", "txt", "md", "rs3", "rs4", "dis", "rsd", "edus")
 
 
-class PlainText(dict[str, str]):
-    """The pipeline's input for a file in none of the formats."""
+@dataclass(frozen=True)
+class Source:
+    """An input file.
+
+    Attributes:
+        name: Its path in an output folder, without the new suffix.
+        id: That of a document that has none of its own.
+        format: What it is to be read as, if the options say.
+    """
+
+    path: Path
+    name: str
+    format: str | None = None
+    id: str = ""
+
+    @property
+    def may_hold_many(self) -> bool:
+        return (self.format or suffix_format(self.path)) not in _HOLD_ONE
+
+    def open(self, encoding: str | None) -> TextFile:
+        if self.path == STDIN:
+            return TextFile(cast(BufferedReader, sys.stdin.buffer), str(self), encoding)
+        return TextFile.open(self.path, encoding)
+
+    def __str__(self) -> str:
+        return "<stdin>" if self.path == STDIN else str(self.path)
 
 
 @dataclass(frozen=True)
 class Item:
-    """One document, as ``Document``, ``PlainText`` or a JSON value, with its place for messages.
+    """A document with its place for messages. ``number`` is its position in a file that holds several."""
 
-    ``number`` is its position in a file that holds several.
-    """
-
-    content: Any
+    document: Document
     place: str
     file_name: str
     number: int | None = None
 
     @property
     def id(self) -> str:
-        content = self.content
-        identifier = content.get("id") if isinstance(content, dict) else getattr(content, "id", None)
-        return "" if identifier is None else str(identifier)
+        return str(self.document.id)
 
 
 # None marks a pause in a pipe: whoever writes to it may be waiting for the results so far.
@@ -72,10 +87,65 @@ def _encoding(name: str) -> str:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
-def read_items(sources: Iterable[Source], args: argparse.Namespace, failures: Failures) -> Items:
+def find_sources(
+    paths: Iterable[str],
+    suffixes: Collection[str],
+    is_result: Callable[[Path, Path], bool],
+    failures: Failures,
+    format_name: str | None,
+) -> list[Source]:
+    """Named files whatever their suffix, and from folders those with one of ``suffixes``.
+
+    ``is_result(file, folder)`` tells what an earlier run wrote into an input folder, which is not input.
+    """
+    sources: dict[Path, Source] = {}
+    for path in map(Path, paths):
+        try:
+            found = _in_folder(path, suffixes, is_result) if path.is_dir() else [_named(path)]
+        except (ValueError, OSError) as error:
+            failures.add(error)
+            continue
+        for source in found:
+            sources.setdefault(source.path.absolute(), source)
+    files = [source.path for source in sources.values()]
+    names = told_apart(files, [source.name for source in sources.values()])
+    ids = told_apart(files, ["" if file == STDIN else file.stem for file in files])
+    return [
+        replace(source, name=name, id=id_, format=format_name)
+        for source, name, id_ in zip(sources.values(), names, ids, strict=True)
+    ]
+
+
+def expand_wildcards(paths: Iterable[str]) -> list[str]:
+    """The shells of Windows leave ``*.txt`` to the program."""
+    return [
+        match for path in paths for match in (not os.path.exists(path) and sorted(glob.glob(path))) or [path]
+    ]
+
+
+def _named(path: Path) -> Source:
+    return Source(path, "stdin" if path == STDIN else path.stem)
+
+
+def _in_folder(
+    folder: Path, suffixes: Collection[str], is_result: Callable[[Path, Path], bool]
+) -> list[Source]:
+    files = [file for file in sorted(visible_files(folder)) if not is_result(file, folder)]
+    wanted = [file for file in files if suffix_format(file) in suffixes]
+    if not wanted:
+        endings = ", ".join(f".{suffix}" for suffix in suffixes if suffix)
+        raise FormatError(folder, None, f"has no file that ends in {endings}")
+    if others := [file for file in files if suffix_format(file) not in suffixes]:
+        say(f"{folder}: passed over {len(others)} of {len(files)} files by suffix, such as {others[0].name}")
+    return [Source(file, file.relative_to(folder).with_suffix("").as_posix()) for file in wanted]
+
+
+def read_items(
+    sources: Iterable[Source], reader: FileReader, encoding: str | None, failures: Failures
+) -> Items:
     """The documents of each source in turn."""
     for source in sources:
-        items, earlier_failures = _read_source(source, args, failures), failures.count
+        items, earlier_failures = _read_source(source, reader, encoding, failures), failures.count
         match list(islice(items, 2)):
             case [Item() as only] if failures.count == earlier_failures:
                 yield replace(only, number=None)
@@ -83,7 +153,9 @@ def read_items(sources: Iterable[Source], args: argparse.Namespace, failures: Fa
                 yield from chain(head, items)
 
 
-def _read_source(source: Source, args: argparse.Namespace, failures: Failures) -> Iterator[Item | None]:
+def _read_source(
+    source: Source, reader: FileReader, encoding: str | None, failures: Failures
+) -> Iterator[Item | None]:
     """The file's documents, each numbered as one of several."""
     numbers = count(1)
 
@@ -92,70 +164,9 @@ def _read_source(source: Source, args: argparse.Namespace, failures: Failures) -
         failures.add(error)
 
     try:
-        with _open(source.path) as binary:
-            file = TextFile(binary, str(source), args.encoding)
-            format_name = args.input_format or _format_of(source, file, args.column)
-            for entry in _contents(file, source, format_name, args, on_error):
-                if entry is None:
-                    yield None
-                else:
-                    line, content = entry
-                    yield Item(
-                        content, f"{source}:{line}" if line else str(source), source.name, next(numbers)
-                    )
+        with source.open(encoding) as file:
+            for entry in reader.read(file, source.id, on_error):
+                place = f"{source}:{entry.line}" if entry and entry.line else str(source)
+                yield entry and Item(entry.document, place, source.name, next(numbers))
     except (ValueError, OSError) as error:
         failures.add(error)
-
-
-def _open(path: Path) -> AbstractContextManager[BufferedReader]:
-    return nullcontext(cast(BufferedReader, sys.stdin.buffer)) if path == STDIN else open(path, "rb")
-
-
-def _format_of(source: Source, file: TextFile, column: str | None) -> str:
-    suffix = named_format(file)
-    if suffix in (*READABLE, *TABLES):
-        return suffix
-    opening = opening_format(file.opening())
-    if opening in READABLE:
-        if not suffix or suffix not in TEXT_SUFFIXES:
-            return opening
-        say(f"warning: {source}: read as plain text, though it begins like {opening}; see --from")
-    else:
-        check_prose(file, "save it as a .txt or .csv file, or pass --from text")
-    return TEXT if column is None else "csv"
-
-
-def _contents(
-    file: TextFile, source: Source, format_name: str, args: argparse.Namespace, on_error: OnError
-) -> Iterator[tuple[int | None, Any] | None]:
-    if format_name in (TEXT, "json", "jsonl") and not file.file.peek(1):
-        say(f"warning: {source}: the file is empty")
-    if format_name in TABLES:
-        if args.command != "parse":
-            raise FormatError(
-                file.source, None, "a table holds no trees; parse it with `lmgc parse --column`"
-            )
-        yield from text_records(file, args.column, args.id_column, on_error)
-    elif args.column is not None:
-        raise FormatError(file.source, None, f"--column is for CSV and TSV, and this is {format_name}")
-    elif format_name == TEXT:
-        yield None, PlainText(id=source.id, text=file.read(MAX_DOCUMENT_CHARACTERS))
-    elif format_name == "jsonl":
-        for lines in file.line_blocks(on_error):
-            yield from line_records(lines, file.source, on_error)
-            if _is_idle(file.file):
-                yield None
-    elif format_name == "json":
-        yield from json_records(file)
-    else:
-        yield from ((None, document) for document in read_documents(file, format_name, source.id))
-
-
-def _is_idle(file: BufferedReader) -> bool:
-    """Whether this is a pipe that is still open, and has nothing more for now."""
-    if file.seekable():
-        return False
-    try:
-        return not select.select([file], [], [], _PATIENCE_SECONDS)[0]
-    except OSError:  # Windows cannot tell.
-        return True

@@ -1,7 +1,9 @@
 """Where results go: standard output, one file, or a folder with a file a document."""
 
 import argparse
+import hashlib
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,20 +13,17 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from lmgc_hf.cli.inputs import Item, Items
+from lmgc_hf.cli.inputs import Item, Items, Source
 from lmgc_hf.cli.messages import Failures, say
-from lmgc_hf.cli.names import Names, item_name
 from lmgc_hf.cli.protection import OutputFiles, add_overwrite_argument
-from lmgc_hf.cli.sources import Source
-from lmgc_hf.document import Document
 from lmgc_hf.files import has_content, naming
 from lmgc_hf.formats.recognition import suffix_format
 from lmgc_hf.formats.registry import WRITERS, check_tree_options, render
-from lmgc_hf.formats.relation_table import format_table
 from lmgc_hf.formats.text_column import TABLES
 from lmgc_hf.text.printing import printable
 
-Results = Iterable[tuple[Item, Document]]
+_LONGEST_NAME = 60
+_WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt)[0-9¹²³])(\.|$)")
 
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
@@ -90,7 +89,9 @@ class Destination:
             if source.may_hold_many:  # Its documents' names are known only once it is read.
                 yield from sorted((folder / source.name).glob(f"*.{self.format}"))
 
-    def deliver(self, sources: Sequence[Source], items: Items, process: Callable[[Items], Results]) -> int:
+    def deliver(
+        self, sources: Sequence[Source], items: Items, process: Callable[[Items], Items] = iter
+    ) -> int:
         """Process the items that are still to do, write the results, and return the exit code."""
         self._check(sources)
         streams = any(source.may_hold_many for source in sources)
@@ -111,10 +112,10 @@ class Destination:
         return 1 if self.failures.count else 0
 
     def _target(self, item: Item) -> Path:
-        return Path(self.path or "", f"{item_name(item)}.{self.format}")
+        return Path(self.path or "", f"{_item_name(item)}.{self.format}")
 
     def _unfinished(self, items: Items) -> Items:
-        names, skipped = Names(), 0
+        names, skipped = _Names(), 0
         for item in items:
             if item is None:
                 yield None
@@ -136,20 +137,14 @@ class Destination:
         if skipped:
             say(f"skipped {skipped} already in {self.path}")
 
-    def _rendered(self, results: Results, total: int | None) -> Iterator[tuple[Item, str]]:
+    def _rendered(self, results: Items, total: int | None) -> Iterator[tuple[Item, str]]:
         # Results that scroll past are their own progress report.
         hidden = self.quiet or not sys.stderr.isatty() or (self.path is None and sys.stdout.isatty())
-        for item, document in tqdm(results, total=total, unit=" documents", disable=hidden, leave=False):
+        for item in tqdm(filter(None, results), total=total, unit=" documents", disable=hidden, leave=False):
             try:
-                yield item, self._render(item, document)
+                yield item, render(item.document, self.format, self.width, self.depth, item.place)
             except ValueError as error:
                 self.failures.add(error, item.place)
-
-    def _render(self, item: Item, document: Document) -> str:
-        if self.format not in TABLES:
-            return render(document, self.format, self.width, self.depth)
-        # Ids may repeat or be missing, so a row also says where its document came from.
-        return format_table(document, self.format, source=item.place)
 
     def _joined(self, rendered: Iterable[tuple[Item, str]], many_sources: bool) -> Iterator[str]:
         if not WRITERS[self.format].holds_many:
@@ -160,7 +155,7 @@ class Destination:
             rendered = [first] if first else []
         for index, (item, text) in enumerate(rendered):
             if self.format == "tree" and (many_sources or item.number or "/" in item.file_name):
-                text = f"# {printable(item_name(item))}\n{text}"
+                text = f"# {printable(_item_name(item))}\n{text}"
             if index and self.format in TABLES:
                 text = text.partition("\n")[2]  # The header stands once.
             yield f"\n{text}" if index and self.format in ("tree", "edus") else text
@@ -192,3 +187,37 @@ def _means_folder(output: str, inputs: Sequence[str]) -> bool:
         return True
     many = len(inputs) > 1 or any(map(os.path.isdir, inputs))
     return many and suffix_format(path) not in (*WRITERS, "txt")
+
+
+def _item_name(item: Item, unique: bool = False) -> str:
+    """The item's path in an output folder, without a suffix.
+
+    An id comes from the file, so it must not lead out of the folder. A digest of the whole id is added
+    where the id is cut short, or where ``unique`` asks for it.
+    """
+    if item.number is None:
+        return item.file_name
+    name = re.sub(r"[^\w.-]+", "_", item.id).lstrip(".") or str(item.number)
+    if _WINDOWS_DEVICE.match(name):
+        name = f"_{name}"
+    if unique or len(name) > _LONGEST_NAME:
+        digest = hashlib.sha256(item.id.encode("utf-8", "surrogatepass")).hexdigest()[:12]
+        name = f"{name[: _LONGEST_NAME - len(digest) - 1]}-{digest}"
+    return f"{item.file_name}/{name}"
+
+
+class _Names:
+    """Gives different ids different names, even where case is ignored, as on macOS and Windows."""
+
+    def __init__(self) -> None:
+        self._ids: dict[str, str] = {}
+        self._taken: set[str] = set()
+
+    def claim(self, item: Item) -> tuple[str, bool]:
+        """The item's name, and whether it is the first to have it."""
+        name = _item_name(item)
+        if item.number is not None and self._ids.setdefault(name.casefold(), item.id) != item.id:
+            name = _item_name(item, unique=True)
+        is_new = name not in self._taken
+        self._taken.add(name)
+        return name, is_new

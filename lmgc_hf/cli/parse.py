@@ -3,22 +3,32 @@
 import argparse
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from lmgc_hf.cli.inputs import TEXT, TEXT_SUFFIXES, Item, Items, add_input_arguments, read_items
-from lmgc_hf.cli.messages import Failures
+from lmgc_hf.cli.inputs import (
+    Item,
+    Items,
+    Source,
+    add_input_arguments,
+    expand_wildcards,
+    find_sources,
+    read_items,
+)
+from lmgc_hf.cli.messages import Failures, say
 from lmgc_hf.cli.options import MODEL_HELP, add_runtime_arguments, count
-from lmgc_hf.cli.outputs import Destination, Results, add_output_arguments
-from lmgc_hf.cli.parsing import BatchParser
-from lmgc_hf.cli.requests import Request, make_request
-from lmgc_hf.cli.sources import Source, expand_wildcards, find_sources
+from lmgc_hf.cli.outputs import Destination, add_output_arguments
+from lmgc_hf.document import Document
+from lmgc_hf.errors import CheckpointError
 from lmgc_hf.formats.registry import READABLE, WRITERS
 from lmgc_hf.formats.text_column import TABLES
+from lmgc_hf.inputs.files import TEXT, TEXT_SUFFIXES, FileReader
+from lmgc_hf.inputs.values import read_document
 from lmgc_hf.text.blocks import LAYOUTS
 from lmgc_hf.text.languages import primary_language
 
@@ -27,6 +37,9 @@ HELP = "Parse text, or annotated files, into discourse trees."
 # Enough for the pipeline to fill its length-sorted batches, and little enough to keep memory flat.
 _BATCH_DOCUMENTS = 64
 _BATCH_CHARACTERS = 50_000
+_DISRPT = ("conllu", "tok")
+# The last is for a text whose language needs a model that is out of reach.
+_REFUSALS = ValueError, TypeError, CheckpointError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -79,9 +92,9 @@ def run(args: argparse.Namespace) -> int:
     args.inputs = expand_wildcards(args.inputs)
     destination = Destination(args, args.inputs or ([] if args.text is not None else ["-"]), Failures())
     _check_together(args, destination.format)
-    parser = BatchParser(args.model, args.device, _pipeline_options(args, destination.format))
+    parser = _BatchParser(args.model, args.device, _pipeline_options(args, destination.format))
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "RANK" not in os.environ:
-        return _parse_all(args, destination, parser, parser.parse, shares=1)
+        return _parse_all(args, destination, parser.parse, shares=1)
 
     from lmgc_hf.cli.ranks import Ranks
 
@@ -90,7 +103,7 @@ def run(args: argparse.Namespace) -> int:
     if not ranks.is_first:
         ranks.serve(parser.parse)
         return 0
-    status = _parse_all(args, destination, parser, partial(ranks.share, parser.parse), ranks.count)
+    status = _parse_all(args, destination, partial(ranks.share, parser.parse), ranks.count)
     ranks.close()
     return status
 
@@ -137,62 +150,85 @@ def _pipeline_options(args: argparse.Namespace, output_format: str) -> dict[str,
     return options | {name: getattr(args, name) for name in chosen if getattr(args, name) is not None}
 
 
+@dataclass
+class _BatchParser:
+    """The pipeline, loaded on first need, with one bad input failing alone."""
+
+    model: str | None
+    device: str | None
+    options: dict[str, Any]
+    _pipeline: Any = None
+
+    def parse(self, items: list[Item]) -> list[Document | ValueError]:
+        """Each item's parse, or else why the pipeline refused it."""
+        if self._pipeline is None:
+            self._load()
+        for item in items:
+            if doubt := self._pipeline.language_warning(item.document.text, self.options["language"]):
+                say(f"warning: {item.id or item.place}: {doubt}")
+        try:
+            return self._pipeline.parse([item.document for item in items], warn=False)
+        except _REFUSALS:
+            return [self._parse_one(item.document) for item in items]
+
+    def _parse_one(self, document: Document) -> Document | ValueError:
+        try:
+            return self._pipeline.parse(document, warn=False)
+        except _REFUSALS as error:
+            return ValueError(str(error))
+
+    def _load(self) -> None:
+        from lmgc_hf.pipelines.pipeline import load_pipeline
+
+        try:
+            self._pipeline = load_pipeline(self.model, device=self.device, **self.options)
+        except (RuntimeError, AssertionError) as error:  # How torch refuses a device.
+            if self.device is None:
+                raise
+            raise ValueError(f"cannot load the model on the device {self.device!r}: {error}") from error
+        self._pipeline([])  # Options that the model cannot follow fail here, and not for each input.
+
+
 def _parse_all(
     args: argparse.Namespace,
     destination: Destination,
-    parser: BatchParser,
-    parse: Callable[[list[Any]], list[Any]],
+    parse: Callable[[list[Item]], list[Document | ValueError]],
     shares: int,
 ) -> int:
     failures = destination.failures
 
-    def requests(items: Items) -> Iterator[tuple[Item, Request] | None]:
-        # Keeping a DISRPT file's marks in a DISRPT file would only copy the answers.
-        resegment_tokens = destination.format in ("conllu", "tok")
-        for item in items:
-            if item is None:
-                yield None
-                continue
-            try:
-                yield item, make_request(item, args.resegment, resegment_tokens)
-            except ValueError as error:
-                failures.add(error, item.place)
-
-    def process(items: Items) -> Results:
-        for batch in _batches(requests(items), shares):
-            results = parse([request.pipeline_input for _, request in batch])
-            for (item, request), result in zip(batch, results, strict=True):
+    def process(items: Items) -> Items:
+        for batch in _batches(items, shares):
+            for item, result in zip(batch, parse(batch), strict=True):
                 if isinstance(result, ValueError):
                     failures.add(result, item.place)
-                    continue
-                document = request.document(result)
-                document.inventory = parser.inventory
-                yield item, document
+                else:
+                    yield replace(item, document=result)
 
     if args.text is not None:
-        return destination.deliver(
-            [Source(Path(), "text", TEXT)], [Item(args.text, "--text", "text")], process
-        )
+        item = Item(read_document(args.text), "--text", "text")
+        return destination.deliver([Source(Path(), "text", TEXT)], [item], process)
     usual = (*TEXT_SUFFIXES, *READABLE) if args.column is None else TABLES
     suffixes = {None: usual, TEXT: TEXT_SUFFIXES}.get(args.input_format)
     format_name = args.input_format or (args.column and "csv")
     sources = find_sources(
         args.inputs or ["-"], suffixes or [args.input_format], destination.is_result, failures, format_name
     )
-    return destination.deliver(sources, read_items(sources, args, failures), process)
+    # Keeping a DISRPT file's marks in a DISRPT file would only copy the answers.
+    resegment = READABLE if args.resegment else _DISRPT if destination.format in _DISRPT else ()
+    reader = FileReader(args.input_format, args.column, args.id_column, resegment=resegment)
+    return destination.deliver(sources, read_items(sources, reader, args.encoding, failures), process)
 
 
-def _batches(
-    requests: Iterable[tuple[Item, Request] | None], shares: int
-) -> Iterator[list[tuple[Item, Request]]]:
+def _batches(items: Items, shares: int) -> Iterator[list[Item]]:
     """A batch ends when it is full, and at each pause in the input."""
     batch, size = [], 0
-    for entry in chain(requests, [None]):
-        if entry:
-            batch.append(entry)
-            size += entry[1].size
+    for item in chain(items, [None]):
+        if item:
+            batch.append(item)
+            size += len(item.document.text)
         is_full = len(batch) >= _BATCH_DOCUMENTS * shares
         is_long = size >= _BATCH_CHARACTERS * shares and len(batch) % shares == 0
-        if batch and (entry is None or is_full or is_long):
+        if batch and (item is None or is_full or is_long):
             yield batch
             batch, size = [], 0

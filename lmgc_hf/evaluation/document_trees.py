@@ -9,10 +9,10 @@ from lmgc_hf.document import Document
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.document.trees import Tree, confident
 from lmgc_hf.evaluation.tasks import label_classes
+from lmgc_hf.inputs.values import read_document
 from lmgc_hf.models.analysis import passage
 from lmgc_hf.models.options import Options
 from lmgc_hf.models.rst import RSTModel
-from lmgc_hf.pipelines.inputs import read_document
 from lmgc_hf.scoring.counts import (
     Counts,
     as_one_sentence,

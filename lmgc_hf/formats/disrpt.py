@@ -63,6 +63,7 @@ def read_disrpt(lines: Iterable[tuple[int, str]], source: StrPath, format_name: 
     first_line, has_begun, after_blank = 1, False, False
     characters = size = 0
     for number, line in lines:
+        line = line.rstrip("\r\n")
         is_row = line[:1].isdigit()
         is_header = not is_row and bool(_NEW_DOCUMENT.fullmatch(line))
         # A .tok file has blank lines only between documents, where the numbers start again.
@@ -123,8 +124,8 @@ def _read_document(lines: list[str], first_line: int, source: StrPath, format_na
     text = "".join(pieces).rstrip()
     if format_name == "tok":
         sentence_starts = {0}
-    sentences = word_ranges(words, sentence_starts) if format_name == "conllu" else []
-    edus = edus_at(text, word_ranges(words, edu_starts or sentence_starts), sentences)
+    sentences = _word_ranges(words, sentence_starts) if format_name == "conllu" else []
+    edus = edus_at(text, _word_ranges(words, edu_starts or sentence_starts), sentences)
     rows = TokenRows(format_name, tuple("\n".join(lines).strip("\n").split("\n")), bool(edu_starts))
     return Document(
         id=name,
@@ -137,7 +138,7 @@ def _read_document(lines: list[str], first_line: int, source: StrPath, format_na
     )
 
 
-def word_ranges(words: list[Span], starts: Iterable[int]) -> list[Span]:
+def _word_ranges(words: list[Span], starts: Iterable[int]) -> list[Span]:
     """The code-point ranges of the runs of words that begin at these indices."""
     edges = sorted({0, *starts, len(words)})
     return [(words[first][0], words[end - 1][1]) for first, end in pairwise(edges)]

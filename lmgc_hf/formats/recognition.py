@@ -33,7 +33,7 @@ def suffix_format(path: StrPath) -> str:
 def named_format(file: TextFile) -> str:
     """The format of the file's suffix. A .jsonl file often holds a list, or indented JSON."""
     suffix = suffix_format(file.source)
-    return "json" if suffix == "jsonl" and re.match(r"\s*(?:\[\s*\{|\{\s*\n)", file.opening()) else suffix
+    return "json" if suffix == "jsonl" and re.match(r"\s*(?:\[\s*\{|\{\s*\n)", file.opening) else suffix
 
 
 def opening_format(opening: str) -> str | None:
@@ -41,8 +41,8 @@ def opening_format(opening: str) -> str | None:
     return next((name for name, pattern in _OPENINGS.items() if re.match(pattern, opening.lstrip())), None)
 
 
-def check_prose(file: TextFile, advice: str = "save its text as a .txt file") -> None:
+def check_prose(file: TextFile, advice: str) -> None:
     """Refuse a file whose suffix or opening shows that it is not plain text."""
     suffix = suffix_format(file.source)
-    if kind := suffix if suffix in _NOT_PROSE else opening_format(file.opening()):
+    if kind := suffix if suffix in _NOT_PROSE else opening_format(file.opening):
         raise FormatError(file.source, None, f"this is {kind.upper()}, not plain text; {advice}")

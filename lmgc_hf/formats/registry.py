@@ -13,7 +13,7 @@ from lmgc_hf.files import StrPath, TextFile, count_line_ends, told_apart, visibl
 from lmgc_hf.formats.dis import format_dis, parse_dis
 from lmgc_hf.formats.disrpt import format_disrpt, read_disrpt, warn_if_columns
 from lmgc_hf.formats.edu_lines import format_edu_lines, from_edu_texts, read_edu_lines
-from lmgc_hf.formats.json_files import document_at, format_json, json_records, line_records
+from lmgc_hf.formats.json_files import format_json, json_records, line_records, result_document
 from lmgc_hf.formats.losses import warn_loss
 from lmgc_hf.formats.pages import format_html, format_svg, trees_html
 from lmgc_hf.formats.recognition import named_format, opening_format, suffix_format
@@ -22,6 +22,7 @@ from lmgc_hf.formats.rs3_reader import in_declared_encoding, read_rs3
 from lmgc_hf.formats.rs3_writer import format_rs3
 from lmgc_hf.formats.rsd import format_rsd, read_rsd
 from lmgc_hf.formats.terminal import format_tree
+from lmgc_hf.formats.text_column import TABLES
 from lmgc_hf.limits import MAX_RECORD_CHARACTERS, MAX_RECORD_ENTRIES, check_document_size
 
 
@@ -59,13 +60,24 @@ _RSD_NODE = re.compile(r"\t([^\t\r\n]*).*")
 _EDU_LINE = re.compile(r"(\S[^\r\n]*)")
 
 
-def render(document: Document, format_name: str, width: int | None = None, depth: int | None = None) -> str:
-    """The document in a format, with a warning for what is lost. See ``format_tree`` for the options."""
+def render(
+    document: Document,
+    format_name: str,
+    width: int | None = None,
+    depth: int | None = None,
+    source: str | None = None,
+) -> str:
+    """The document in a format, with a warning for what is lost.
+
+    ``width`` and ``depth`` are those of ``format_tree``. In a table, ``source`` fills one more column.
+    """
     if format_name not in WRITERS:
         raise ValueError(f"cannot write the format {format_name!r}; choose one of {', '.join(WRITERS)}")
     check_tree_options(format_name, width, depth)
     if format_name == "tree":
         return format_tree(document, width, depth)
+    if format_name in TABLES:
+        return format_table(document, format_name, source)
     writer = WRITERS[format_name]
     if not writer.is_view:
         if document.unread:
@@ -97,13 +109,17 @@ def read_one(path: StrPath, format_name: str | None, encoding: str | None) -> Do
     """See ``Document.read``."""
     if Path(path).is_dir():
         raise FormatError(path, None, "is a folder; use Document.read_all")
-    with open(path, "rb") as file:
-        documents = read_documents(TextFile(file, path, encoding), format_name)
-        first, second = next(documents, None), next(documents, None)
+    with TextFile.open(path, encoding) as file:
+        return only_document(read_documents(file, format_name), path, "use Document.read_all")
+
+
+def only_document(documents: Iterator[Document], path: StrPath, advice: str) -> Document:
+    """The one document of a file. ``advice`` is for a file that has several."""
+    first, second = next(documents, None), next(documents, None)
     if first is None:
         raise FormatError(path, None, "holds no document")
     if second is not None:
-        raise FormatError(path, None, "holds several documents; use Document.read_all")
+        raise FormatError(path, None, f"holds several documents; {advice}")
     return first
 
 
@@ -116,8 +132,8 @@ def read_all(path: StrPath, format_name: str | None, encoding: str | None) -> It
         if not paths:
             raise FormatError(path, None, f"has no file that ends in .{', .'.join(wanted)}")
     for source, name in zip(paths, told_apart(paths, [file.stem for file in paths]), strict=True):
-        with open(source, "rb") as file:
-            yield from read_documents(TextFile(file, source, encoding), format_name, name)
+        with TextFile.open(source, encoding) as file:
+            yield from read_documents(file, format_name, name)
 
 
 def read_documents(
@@ -125,7 +141,7 @@ def read_documents(
 ) -> Iterator[Document]:
     """The documents of an open file. Outside JSON, one without an id takes ``name``, or the file's."""
     format_name = format_name or format_of(file)
-    if not file.file.peek(1):
+    if file.is_empty:
         warnings.warn(f"{file.source}: the file is empty", stacklevel=2)
     for document in _read(file, format_name):
         with located(file.source):
@@ -138,17 +154,19 @@ def read_documents(
 def format_of(file: TextFile) -> str:
     """The format that the suffix names, or else the one that the file begins like, or else the suffix."""
     suffix = named_format(file)
-    return suffix if suffix in READABLE else opening_format(file.opening()) or suffix
+    return suffix if suffix in READABLE else opening_format(file.opening) or suffix
 
 
 def _read(file: TextFile, format_name: str) -> Iterator[Document]:
-    source, lines = file.source, file.lines()
+    source = file.source
     match format_name:
         case "json" | "jsonl":
-            records = json_records(file) if format_name == "json" else line_records(lines, source)
-            yield from (document_at(record, source, line) for line, record in records)
+            for line, record in json_records(file) if format_name == "json" else line_records(file):
+                with located(source, line):
+                    document = result_document(record)
+                yield document
         case "conllu" | "tok":
-            yield from read_disrpt(lines, source, format_name)
+            yield from read_disrpt(file.lines(), source, format_name)
         case "rs3" | "rs4":
             yield read_rs3(_measured(in_declared_encoding(file), _RS3_NODE), source)
         case "dis":
@@ -168,7 +186,7 @@ def _read(file: TextFile, format_name: str) -> Iterator[Document]:
 
 def _measured(file: TextFile, node: re.Pattern[str]) -> str:
     """The text of a file of one document, whose size is checked before any object is built from it."""
-    text = file.read_past(MAX_RECORD_CHARACTERS)
+    text = file.take(MAX_RECORD_CHARACTERS + 1)
     if len(text) > MAX_RECORD_ENTRIES:  # A shorter file is within every limit.
         with located(file.source):
             check_document_size(0, count_line_ends(text))

@@ -18,8 +18,9 @@ _ELISION, _KEPT_AT_EACH_END = " […] ", 8_000
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff]")
 
 
-def format_table(document: Document, format_name: str, **more_columns: Any) -> str:
-    """A line with the columns' names, and then the rows. A column in ``more_columns`` has one value."""
+def format_table(document: Document, format_name: str, source: str | None = None) -> str:
+    """A line with the columns' names, and then the rows. Ids may repeat, so ``source`` can say more."""
+    more_columns = {} if source is None else {"source": source}
     rows, table = [row | more_columns for row in document.relation_table()], io.StringIO()
     delimiter = "," if format_name == "csv" else "\t"
     if format_name == "csv":

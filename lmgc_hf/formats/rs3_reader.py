@@ -90,10 +90,10 @@ def read_elements(text: str, source: StrPath) -> list[Element]:
 
 def in_declared_encoding(file: TextFile) -> TextFile:
     """The declaration holds unless the file is Unicode, since editors convert a file and leave it."""
-    declared = _DECLARED_ENCODING.search(file.opening())
+    declared = _DECLARED_ENCODING.search(file.opening)
     if not declared or file.is_encoding_given or declared[1].lower().startswith(("utf", "unicode")):
         return file
-    data = read_bytes(file.file, file.source)
+    data = read_bytes(file.buffer, file.source)
     name = "cp1252" if _WESTERN.fullmatch(declared[1]) else declared[1]
     with located(file.source):
         return TextFile.of_bytes(data, file.source, find_encoding(data, name))

@@ -30,15 +30,12 @@ GUM: Inventory = (
 
 def declared_inventory(document: Document) -> Inventory:
     """The document's own inventory. Without one, GUM's, if its labels are GUM's."""
-    used = _used(document)
+    return _declared(document, _used(document))
+
+
+def _declared(document: Document, used: set[tuple[str, str]]) -> Inventory:
     known = (each for each in (GUM, coarse_inventory(GUM)) if used.issubset(each))
     return document.inventory or next(known, ())
-
-
-def full_inventory(document: Document) -> Inventory:
-    """The declared inventory, and all else that the document uses."""
-    declared = declared_inventory(document)
-    return (*declared, *sorted(_used(document).difference(declared)))
 
 
 def _used(document: Document) -> set[tuple[str, str]]:
@@ -54,7 +51,8 @@ def format_rs3(document: Document) -> str:
     """The whole file."""
     if not document.edus:
         warn_loss(document, "there is no text, and editors do not open an rs3 file without segments")
-    inventory = full_inventory(document)
+    declared = _declared(document, used := _used(document))
+    inventory = (*declared, *sorted(used.difference(declared)))
     groups, links = _number_units(document, {name for name, kind in inventory if kind == "multinuc"})
     lines = ["<rst>", "\t<header>", '\t\t<encoding name="utf-8"/>', "\t\t<relations>"]
     lines += [f'\t\t\t<rel name={_quoted(name)} type="{kind}"/>' for name, kind in inventory]

@@ -4,15 +4,17 @@ import csv
 import re
 import warnings
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, count, islice
 from typing import Any
 
 from lmgc_hf.errors import FormatError, located
-from lmgc_hf.files import OnError, StrPath, TextFile
-from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS, check_document_size
+from lmgc_hf.files import TextFile
+from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
+
+OnError = Callable[[FormatError], None]
 
 TABLES = ("csv", "tsv")
 _DELIMITERS = "\t,;|"
@@ -58,7 +60,7 @@ def text_records(
     The id is that of ``id_column``, or of a column named ``id``, or else the row's number from 1.
     """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT_CHARACTERS))
-    lines = _checked(file.lines(keep_ends=True), file.source)
+    lines = file.lines(MAX_DOCUMENT_CHARACTERS)
     head = list(islice(lines, _HEADER_LINES))
     header = _find_header([line for _, line in head], column)
     with located(file.source, header.line or None):
@@ -137,14 +139,6 @@ def _rows(lines: Iterator[tuple[int, str]], delimiter: str) -> Iterator[tuple[in
                     f"a quote here is not closed at the end of its cell; left out up to line {taken[-1][0]}"
                 )
         yield taken[0][0], cells
-
-
-def _checked(lines: Iterable[tuple[int, str]], source: StrPath) -> Iterator[tuple[int, str]]:
-    for number, line in lines:
-        if len(line) > MAX_DOCUMENT_CHARACTERS:
-            with located(source, number):
-                check_document_size(len(line))
-        yield number, line
 
 
 def _plain(name: str) -> str:

@@ -7,7 +7,6 @@ from typing import Any
 from langchain_core.documents import Document as LangChainDocument
 from langchain_text_splitters import TextSplitter
 
-from lmgc_hf.document import Document
 from lmgc_hf.document.chunks import Chunk
 from lmgc_hf.pipelines.pipeline import load_pipeline
 
@@ -54,5 +53,5 @@ class DiscourseTextSplitter(TextSplitter):
 
     def _chunks(self, texts: Iterable[str]) -> Iterator[list[Chunk]]:
         overlap = min(self._chunk_overlap, self._chunk_size - 1)  # LangChain lets the two be equal.
-        for result in self._parser(iter(texts)):
-            yield Document.from_dict(result).chunks(self._chunk_size, self._length_function, overlap)
+        for document in self._parser.parse(iter(texts)):
+            yield document.chunks(self._chunk_size, self._length_function, overlap)

@@ -1,14 +1,18 @@
 """A Gradio page for a pipeline, and an HTTP API beside it."""
 
 import asyncio
+import json
+import re
 import socket
 import threading
 import warnings
 from concurrent.futures import CancelledError
+from email.message import Message
 from functools import partial
 from html import escape
 from pathlib import Path
 from typing import Any, cast
+from urllib.parse import parse_qsl
 from weakref import WeakValueDictionary
 
 import gradio
@@ -23,10 +27,9 @@ from lmgc_hf.document import Document
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.files import TextFile
 from lmgc_hf.formats.pages import trees_html
-from lmgc_hf.formats.recognition import check_prose, suffix_format
-from lmgc_hf.formats.registry import READABLE
-from lmgc_hf.integrations.request_bodies import text_and_options
-from lmgc_hf.limits import MAX_FILE_BYTES
+from lmgc_hf.formats.recognition import check_prose, opening_format
+from lmgc_hf.inputs.files import read_file
+from lmgc_hf.inputs.values import read_document
 from lmgc_hf.runtime.batching import interrupted_by
 from lmgc_hf.text.printing import printable
 
@@ -37,6 +40,12 @@ _DOWNLOAD_SECONDS = 3600
 _MEDIA_TYPES = {"json": "application/json", "rs3": "application/xml", "csv": "text/csv", "html": "text/html"}
 _CLIENT_LEFT = 499
 _EXAMPLE = "The server crashed. As a result, we lost the data that we had collected."
+# Options such as num_candidates would let one visitor take all of the machine.
+_OPTIONS = ("scope", "min_score", "labels", "layout", "language")
+# curl and urllib label any body as a form, unless they are told otherwise.
+_FORM = "application/x-www-form-urlencoded"
+_FORM_WITH_TEXT = re.compile(r"(\w+=[^&]*&)*text=")
+_ADVICE = 'send plain text, or JSON such as {"text": "We left because it rained."}'
 
 
 class _Service:
@@ -47,13 +56,16 @@ class _Service:
         self.scopes = ["document", "sentence"] if getattr(parser.model, "linker", None) else ["sentence"]
         self.max_bytes = max_characters * _BYTES_A_CHARACTER + 4096
 
-    def parse(self, source: str | Document, abandoned: threading.Event, **options: Any) -> Document:
-        if len(text := source if isinstance(source, str) else source.text) > self.max_characters:
-            raise ValueError(
-                f"the text has {len(text):,} characters, and the limit is {self.max_characters:,}"
-            )
+    def parse(
+        self, source: str | Document, abandoned: threading.Event, **options: Any
+    ) -> tuple[Document, str | None]:
+        """The parse, and any doubt about its language."""
+        document = read_document(source)
+        if (size := len(document.text)) > self.max_characters:
+            raise ValueError(f"the text has {size:,} characters, and the limit is {self.max_characters:,}")
         with self.lock, interrupted_by(abandoned):
-            return Document.from_dict(self.parser(source, **options))
+            parsed = self.parser.parse(document, warn=False, **options)
+        return parsed, self.parser.language_warning(document.text, options.get("language"))
 
 
 class _Page(gradio.Blocks):
@@ -83,9 +95,8 @@ def build_app(parser: Any, max_characters: int = MAX_CHARACTERS, hosts: list[str
         try:
             if to not in _MEDIA_TYPES:
                 raise ValueError(f"to must be one of {', '.join(_MEDIA_TYPES)}, not {to!r}")
-            text, options = await text_and_options(request)
-            document = await _parse_while_connected(service, request, text, options)
-            doubt = parser.language_warning(text, options.get("language"))
+            text, options = await _text_and_options(request)
+            document, doubt = await _parse_while_connected(service, request, text, options)
             return Response(
                 document.to_string(to), 200, {"X-Warning": doubt} if doubt else {}, _MEDIA_TYPES[to]
             )
@@ -119,12 +130,44 @@ def serve(app: FastAPI, listener: socket.socket) -> None:
     Server(uvicorn.Config(app, log_level="warning")).run([listener])
 
 
+async def _text_and_options(request: Request) -> tuple[str, dict[str, Any]]:
+    """The options come from the query and from the body."""
+    query = {name: value for name, value in request.query_params.items() if name != "to"}
+    options = query | _fields(await request.body(), request.headers.get("content-type", "text/plain"))
+    if unknown := options.keys() - {"text", *_OPTIONS}:
+        raise ValueError(f"there is no option {min(unknown)!r}; there are {', '.join(_OPTIONS)}")
+    if isinstance(options.get("min_score"), str):
+        options["min_score"] = float(options["min_score"])
+    return options.pop("text"), options
+
+
+def _fields(body: bytes, content_type: str) -> dict[str, Any]:
+    header = Message()
+    header["content-type"] = content_type
+    kind, charset = header.get_content_type(), header.get_content_charset()
+    if not (
+        kind.endswith("json") or kind in ("text/plain", "text/markdown", _FORM, "application/octet-stream")
+    ):
+        raise HTTPException(415, f"cannot read {kind}; {_ADVICE}")
+    file = TextFile.of_bytes(body, "the request", charset)
+    if kind.endswith("json") or opening_format(file.opening) in ("json", "jsonl"):
+        given = json.loads(file.text())
+        if not isinstance(given, dict) or not isinstance(given.get("text"), str):
+            raise ValueError(f'expected an object with "text"; {_ADVICE}')
+        return given
+    check_prose(file, _ADVICE)
+    text = file.text()
+    if not _FORM_WITH_TEXT.match(text):
+        return {"text": text}
+    return dict(parse_qsl(text, keep_blank_values=True, encoding=charset or "utf-8", errors="strict"))
+
+
 async def _parse_while_connected(
     service: _Service, request: Request, text: str, options: dict[str, Any]
-) -> Document:
+) -> tuple[Document, str | None]:
     abandoned = threading.Event()
 
-    def parse() -> Document:
+    def parse() -> tuple[Document, str | None]:
         try:
             return service.parse(text, abandoned, **options)
         except CancelledError:
@@ -146,8 +189,7 @@ def _page(service: _Service) -> gradio.Blocks:
         abandoned = waiting.setdefault(request.session_hash, threading.Event())
         try:
             options = {"labels": labels} | ({"scope": scope} if scope == "document" else {})
-            document = service.parse(source, abandoned, **options)
-            doubt = service.parser.language_warning(document.text)
+            document, doubt = service.parse(source, abandoned, **options)
             trees = (_alert(doubt) if doubt else "") + trees_html(document, width=1100)
             return [trees, *map(partial(_download, document), _DOWNLOADS, buttons)]
         except CheckpointError as error:
@@ -157,10 +199,10 @@ def _page(service: _Service) -> gradio.Blocks:
 
     def show_file(path: str, scope: str, labels: str, request: gradio.Request) -> list[Any]:
         try:
-            source = Document.read(path) if suffix_format(path) in READABLE else _prose(path)
+            document = read_file(path)
         except ValueError as error:
             return [gradio.skip(), *_failure(str(error).replace(path, Path(path).name))]
-        return [source if isinstance(source, str) else source.text, *show(source, scope, labels, request)]
+        return [document.text, *show(document, scope, labels, request)]
 
     def leave(request: gradio.Request) -> None:
         if abandoned := waiting.get(request.session_hash):
@@ -184,12 +226,6 @@ def _page(service: _Service) -> gradio.Blocks:
         page.unload(leave)
     page.max_bytes = service.max_bytes
     return page
-
-
-def _prose(path: str) -> str:
-    with open(path, "rb") as binary:
-        check_prose(file := TextFile(binary, path))
-        return file.read(MAX_FILE_BYTES)
 
 
 def _download(document: Document, format_name: str, button: gradio.DownloadButton) -> Any:

@@ -3,21 +3,24 @@
 import os
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span, SpanGroup
 from spacy.util import minibatch, raise_error
 
 from lmgc_hf.document import Document
 from lmgc_hf.document.edus import edus_at
+from lmgc_hf.document.schema import span_records
 from lmgc_hf.document.trees import leaves
-from lmgc_hf.integrations.spacy_spans import store_result, stored_document
-from lmgc_hf.text.words import Span, trimmed
+from lmgc_hf.text.words import trimmed
 
 _MODEL_FOLDER = "model"
+# A parse is kept as span groups, which are all that outlasts `to_json` and `from_docs`.
+EDUS, SENTENCES, RELATIONS = "edus", "rst_sentences", "rst_relations"
 
 
 class DiscourseComponent:
@@ -83,13 +86,13 @@ class DiscourseComponent:
 
     def _annotate(self, docs: list[Doc]) -> None:
         parser = self._loaded()
-        results = parser([doc.text for doc in docs])
+        results = parser.parse([doc.text for doc in docs])
         # Our own words and sentences give the best EDUs. Only where the doc's disagree are trees redone.
         moved = {i: fitted for i, doc in enumerate(docs) if (fitted := _fitted(doc, results[i]))}
-        for index, result in zip(moved, parser(list(moved.values())), strict=True):
+        for index, result in zip(moved, parser.parse(list(moved.values()), warn=False), strict=True):
             results[index] = result
         for doc, result in zip(docs, results, strict=True):
-            store_result(doc, result)
+            _store(doc, result.to_dict())
 
     def _loaded(self) -> Any:
         import torch
@@ -115,27 +118,63 @@ def make_component(
     return DiscourseComponent(name, model, options)
 
 
-def _fitted(doc: Doc, result: dict[str, Any]) -> Document | None:
-    """The result's EDUs, moved to the doc's tokens and into any sentences that it has. None if they fit."""
-    text = result["text"]
+def _fitted(doc: Doc, parsed: Document) -> Document | None:
+    """The parse's EDUs, moved to the doc's tokens and into any sentences that it has. None if they fit."""
+    text, found_edus = parsed.text, [(edu.start, edu.end) for edu in parsed.edus]
     tokens = [trimmed(text, token.idx, token.idx + len(token))[0] for token in doc if not token.is_space]
 
-    def token_starts(key: str) -> set[int]:
-        return {tokens[bisect_right(tokens, entry["start"]) - 1] for entry in result[key]}
+    def token_starts(ranges: list[tuple[int, int]]) -> set[int]:
+        return {tokens[bisect_right(tokens, start) - 1] for start, _ in ranges}
 
-    def spans(starts: set[int]) -> list[Span]:
+    def ranges_at(starts: set[int]) -> list[tuple[int, int]]:
         return [trimmed(text, *span) for span in pairwise([*sorted(starts), len(text)])]
 
-    starts = token_starts("sentences")
+    starts = token_starts(parsed.sentences)
     if doc.has_annotation("SENT_START") and len(doc) > 1:
         starts = {trimmed(text, each.start_char, each.end_char)[0] for each in doc.sents if each.text.strip()}
-    sentences, edus = spans(starts), spans(starts | token_starts("edus"))
-    found = [[(entry["start"], entry["end"]) for entry in result[key]] for key in ("sentences", "edus")]
-    if found == [sentences, edus]:
+    sentences, edus = ranges_at(starts), ranges_at(starts | token_starts(found_edus))
+    if (sentences, edus) == (parsed.sentences, found_edus):
         return None
-    return Document(
-        text=text, sentences=sentences, edus=edus_at(text, edus, sentences), roots=leaves(len(edus))
+    return replace(parsed, sentences=sentences, edus=edus_at(text, edus, sentences), roots=leaves(len(edus)))
+
+
+def _store(doc: Doc, result: dict[str, Any]) -> None:
+    """A relation's span has its label, and as ``kb_id`` its nuclearity, left half's size and score."""
+    edus, sentences = (
+        [doc.char_span(each["start"], each["end"], alignment_mode="expand") for each in result[key]]
+        for key in ("edus", "sentences")
     )
+    relations = []
+    for relation in result["relations"]:
+        (start, split), (_, end), score = relation["left"], relation["right"], relation["score"]
+        # Rounded, since the vocabulary keeps each distinct string for ever.
+        details = f"{relation['nuclearity']} {split - start}" + ("" if score is None else f" {score:.3f}")
+        relations.append(Span(doc, edus[start].start, edus[end - 1].end, relation["label"], kb_id=details))
+    # DocBin keeps a span group's attrs, even without store_user_data, and with them the exact result.
+    doc.spans[EDUS] = SpanGroup(doc, name=EDUS, spans=edus, attrs={"rst": result})
+    doc.spans[SENTENCES], doc.spans[RELATIONS] = sentences, relations
 
 
-Doc.set_extension("rst", getter=stored_document, force=True)
+def _stored(doc: Doc) -> Document | None:
+    """What ``_store`` left in the doc, or in the docs that it was made from."""
+    if EDUS in doc.spans and (result := doc.spans[EDUS].attrs.get("rst")):
+        return Document.from_dict(result)
+    if RELATIONS not in doc.spans:
+        return None
+    text, edus, relations = doc.text, doc.spans[EDUS], []
+    starts = {edu.start: index for index, edu in enumerate(edus)}
+    ends = {edu.end: index for index, edu in enumerate(edus, 1)}
+    for span in doc.spans[RELATIONS]:
+        nuclearity, left_size, *score = span.kb_id_.split()
+        split = starts[span.start] + int(left_size)
+        halves = {"left": [starts[span.start], split], "right": [split, ends[span.end]]}
+        about = {"nuclearity": nuclearity, "label": span.label_, "score": float(*score) if score else None}
+        relations.append(halves | about)
+    ranges = {
+        key: span_records(trimmed(text, span.start_char, span.end_char) for span in doc.spans[group])
+        for key, group in (("edus", EDUS), ("sentences", SENTENCES))
+    }
+    return Document.from_dict({"text": text, **ranges, "relations": relations})
+
+
+Doc.set_extension("rst", getter=_stored, force=True)

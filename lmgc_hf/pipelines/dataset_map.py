@@ -7,14 +7,13 @@ a list of nulls, and fails at the first row that has one. These columns leave it
 from __future__ import annotations
 
 import sys
-import traceback
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from lmgc_hf.document.schema import RESULT, SENTENCE, translated, without
+from lmgc_hf.inputs.values import FORMS
 from lmgc_hf.models.options import Options
-from lmgc_hf.pipelines.inputs import FORMS
 
 
 class TypedColumn(list[Any]):
@@ -36,34 +35,28 @@ class MapCall:
 
     inputs: Any
     is_batch: bool
-    first_row: int
 
     @classmethod
-    def of(cls, inputs: Any) -> MapCall | None:
+    def of(cls, inputs: Any, caller: str | None) -> MapCall | None:
         """None unless ``map`` called the pipeline, or a batch of its own was handed on.
 
-        With ``input_columns`` it passes a plain string or list, so only the stack tells it from other
-        callers, who expect plain results. Only the stack has the rows' numbers, too.
+        With ``input_columns`` it passes a plain string or list, so only the name of the calling module
+        tells it from other callers, who expect plain results.
         """
         formatting = sys.modules.get("datasets.formatting.formatting")
-        if formatting is None:
-            return None
-        callers = [frame for frame, _ in traceback.walk_stack(sys._getframe(2))]
-        inside = [frame for frame in callers if frame.f_globals.get("__name__") == "datasets.arrow_dataset"]
-        if inside[:1] != callers[:1] and not isinstance(inputs, formatting.LazyBatch):
-            return None
-        known = inside[0].f_locals if inside else {}
-        indices = known.get("indices", 0)
-        first_row = known.get("offset", 0) + (indices[0] if isinstance(indices, list) else indices)
-        return cls(inputs, isinstance(inputs, formatting.LazyBatch | list), first_row)
+        if formatting and (caller == "datasets.arrow_dataset" or isinstance(inputs, formatting.LazyBatch)):
+            return cls(inputs, isinstance(inputs, formatting.LazyBatch | list))
+        return None
 
     def rows(self) -> Iterator[tuple[str, Any]]:
         """Each input, after the name that an error gives it."""
-        rows = self.inputs if self.is_batch else [self.inputs]
+        if not self.is_batch:
+            return iter([("a row", self.inputs)])
+        rows = self.inputs
         if isinstance(rows, Mapping):
             given = {name: rows[name] for name in ("id", *FORMS) if name in rows} or dict(rows)
             rows = [dict(zip(given, values, strict=True)) for values in zip(*given.values(), strict=True)]
-        return ((f"row {number}", row) for number, row in enumerate(rows, self.first_row))
+        return ((f"row {number} of a batch", row) for number, row in enumerate(rows))
 
     def columns(self, results: list[dict[str, Any]], options: Options) -> dict[str, Any]:
         """The results as the new columns."""

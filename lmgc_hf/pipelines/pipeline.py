@@ -1,7 +1,8 @@
 """``pipeline("rst-parsing")``: documents in, EDUs and trees out."""
 
+import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass, fields
 from itertools import compress
 from operator import not_
@@ -15,10 +16,10 @@ from transformers.pipelines import PIPELINE_REGISTRY
 from lmgc_hf.bundled import MULTILINGUAL_MODEL, UNNAMED_MODEL, resolve_model
 from lmgc_hf.document import Document
 from lmgc_hf.files import StrPath
+from lmgc_hf.inputs.values import is_single, read_document, rows_of
 from lmgc_hf.models.options import Options
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.pipelines.dataset_map import MapCall
-from lmgc_hf.pipelines.inputs import read_document, rows_of
 from lmgc_hf.runtime.devices import chosen_device
 from lmgc_hf.text.languages import ENGLISH, is_english
 
@@ -36,9 +37,9 @@ class RSTPipeline(Pipeline):
     >>> [edu["text"] for edu in result["edus"]], result["relations"][0]["label"]
     (['We left early', 'because they waited.'], 'causal-cause')
 
-    An input is a string, a ``Document``, or a dict with one of ``text``, ``sentences``, ``words`` and
-    ``edus``, and perhaps an ``id``. A list, column or DataFrame gives a list of results. A generator or torch
-    dataset gives them one by one. The options, here or in a call, are the fields of ``Options``.
+    An input is a string, a ``Document``, an earlier result, or a dict with one of ``text``, ``sentences``,
+    ``words`` and ``edus``, and perhaps an ``id``. A list, column or DataFrame gives a list of results. A
+    generator or torch dataset gives them one by one. ``Options`` lists the options, for here or a call.
     ``dataset.map(parser, batched=True)`` adds the results to a dataset as typed columns.
 
     Where no model is named, a document that is clearly not English goes to the multilingual model.
@@ -62,20 +63,67 @@ class RSTPipeline(Pipeline):
         self._multilingual: RSTModel | None = None
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:
-        _, settings, _ = self._sanitize_parameters(**kwargs)
-        options = Options(**{"batch_size": self._batch_size, **self._forward_params, **settings})
-        if mapped := MapCall.of(inputs):
-            return mapped.columns(list(self._stream(mapped.rows(), options)), options)
-        if isinstance(inputs, torch.utils.data.Dataset) and isinstance(inputs, Sized):
-            return _Results(lambda: self._stream(rows_of(inputs), options), len(inputs))
-        if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable | Sized):
-            return self._parse([self.preprocess(inputs, options.language)], options)[0]
-        results = self._stream(rows_of(inputs), options)
-        return list(results) if isinstance(inputs, Sized) else results
+        """What ``parse`` gives, as plain dicts."""
+        options = self._options(kwargs)
+        if mapped := MapCall.of(inputs, caller=sys._getframe(1).f_globals.get("__name__")):
+            return mapped.columns(list(map(self.postprocess, self._stream(mapped.rows(), options))), options)
+        return _shaped_like(inputs, lambda: map(self.postprocess, self._stream(rows_of(inputs), options)))
+
+    def parse(self, inputs: Any, *, warn: bool = True, **kwargs: Any) -> Any:
+        """A ``Document`` for each input. Without ``warn``, the caller sees to ``language_warning`` itself.
+
+        >>> parser.parse("We left early because they waited.").nuclei()
+        ['We left early']
+        """
+        options = self._options(kwargs)
+        return _shaped_like(inputs, lambda: self._stream(rows_of(inputs), options, warn))
+
+    def _stream(
+        self, rows: Iterable[tuple[str, Any]], options: Options, warn: bool = True
+    ) -> Iterator[Document]:
+        documents: list[Document] = []
+        characters = 0
+        for place, value in rows:
+            try:
+                document = self.preprocess(value)
+            except (TypeError, ValueError) as error:
+                yield from self.forward(documents, options=options)  # What came before is not lost.
+                kind = TypeError if isinstance(error, TypeError) else ValueError
+                raise kind(f"{place}: {error}" if place else str(error)) from None
+            if warn and (doubt := self.language_warning(document.text, options.language)):
+                name = document.id if document.id != "" else place or "the input"
+                warnings.warn(f"{name}: {doubt}", stacklevel=2)
+            documents.append(document)
+            characters += len(document.text)
+            if characters >= _CHARACTERS_AT_ONCE or len(documents) >= _DOCUMENTS_AT_ONCE:
+                yield from self.forward(documents, options=options)
+                documents, characters = [], 0
+        yield from self.forward(documents, options=options)
+
+    def preprocess(self, input_: Any) -> Document:
+        """One input, checked, as a document."""
+        return read_document(input_)
+
+    def _forward(self, documents: list[Document], options: Options) -> list[Document]:
+        is_foreign = [
+            self._chooses_model and not is_english(each.text, options.language) for each in documents
+        ]
+        foreign = list(compress(documents, is_foreign))
+        others = iter(self._multilingual_model().predict(foreign, options) if foreign else ())
+        own = iter(self.model.predict(list(compress(documents, map(not_, is_foreign))), options))
+        return [next(others if each else own) for each in is_foreign]
+
+    def postprocess(self, document: Document) -> dict[str, Any]:
+        """A parsed document as a result."""
+        return document.to_dict()
 
     def __getstate__(self) -> dict[str, Any]:
         # `Dataset.map` finds its cache by a hash of this, which use must not change.
         return {**vars(self), "_multilingual": None}
+
+    def _options(self, kwargs: dict[str, Any]) -> Options:
+        _, settings, _ = self._sanitize_parameters(**kwargs)
+        return Options(**{"batch_size": self._batch_size, **self._forward_params, **settings})
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         kwargs.pop("num_workers", None)
@@ -84,13 +132,6 @@ class RSTPipeline(Pipeline):
             raise TypeError(f"there is no option {name!r}; there are {', '.join(known)}")
         Options(**kwargs)
         return {}, kwargs, {}
-
-    def preprocess(self, input_: Any, language: str | None = None, place: str = "the input") -> Document:
-        """Check one input. ``place`` names one that has no id."""
-        document = read_document(input_)
-        if doubt := self.language_warning(document.text, language):
-            warnings.warn(f"{document.id if document.id != '' else place}: {doubt}", stacklevel=3)
-        return document
 
     def language_warning(self, text: str, language: str | None = None) -> str | None:
         """Why the result for this text will mean little, if an English model was named for it."""
@@ -103,25 +144,12 @@ class RSTPipeline(Pipeline):
             "Name no model, or use lmgc_hf.MULTILINGUAL_MODEL (--model multilingual)."
         )
 
-    def _forward(self, documents: list[Document], options: Options) -> list[Document]:
-        is_foreign = [
-            self._chooses_model and not is_english(each.text, options.language) for each in documents
-        ]
-        foreign = list(compress(documents, is_foreign))
-        others = iter(self._multilingual_model().predict(foreign, options) if foreign else ())
-        own = iter(self.model.predict(list(compress(documents, map(not_, is_foreign))), options))
-        return [next(others if each else own) for each in is_foreign]
-
     def _multilingual_model(self) -> RSTModel:
         if self._multilingual is None:
             self._multilingual = RSTModel.from_pretrained(MULTILINGUAL_MODEL, dtype=self.model.dtype)
             if self.device != self._multilingual.device:
                 self._multilingual.to(self.device)
         return self._multilingual
-
-    def postprocess(self, documents: list[Document]) -> list[dict[str, Any]]:
-        """The parsed documents as plain dicts."""
-        return [document.to_dict() for document in documents]
 
     def save_pretrained(self, save_directory: StrPath, **kwargs: Any) -> None:
         """Save the model, as ``model.save_pretrained`` does."""
@@ -132,34 +160,25 @@ class RSTPipeline(Pipeline):
         """Publish the model, as ``model.push_to_hub`` does. The pipeline's options are not part of it."""
         return self.model.push_to_hub(repo_id, **kwargs)
 
-    def _parse(self, documents: list[Document], options: Options) -> list[dict[str, Any]]:
-        return self.postprocess(self.forward(documents, options=options))
 
-    def _stream(self, rows: Iterable[tuple[str, Any]], options: Options) -> Iterator[dict[str, Any]]:
-        documents: list[Document] = []
-        characters = 0
-        for place, item in rows:
-            try:
-                documents.append(self.preprocess(item, options.language, place))
-            except (TypeError, ValueError) as error:
-                yield from self._parse(documents, options)  # What came before a bad input is not lost.
-                kind = TypeError if isinstance(error, TypeError) else ValueError
-                raise kind(f"{place}: {error}") from None
-            characters += len(documents[-1].text)
-            if characters >= _CHARACTERS_AT_ONCE or len(documents) >= _DOCUMENTS_AT_ONCE:
-                yield from self._parse(documents, options)
-                documents, characters = [], 0
-        yield from self._parse(documents, options)
+def _shaped_like(inputs: Any, stream: Callable[[], Iterator[Any]]) -> Any:
+    """One result for one input, a list for a collection, and otherwise a stream."""
+    if is_single(inputs):
+        [result] = stream()
+        return result
+    if not isinstance(inputs, Sized):
+        return (result for result in stream())
+    return _Results(stream, len(inputs)) if isinstance(inputs, torch.utils.data.Dataset) else list(stream())
 
 
 @dataclass(frozen=True)
 class _Results:
     """Streams, and has a length for progress bars, like what other pipelines return for a torch dataset."""
 
-    stream: Callable[[], Iterator[dict[str, Any]]]
+    stream: Callable[[], Iterator[Any]]
     length: int
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
+    def __iter__(self) -> Iterator[Any]:
         return self.stream()
 
     def __len__(self) -> int:

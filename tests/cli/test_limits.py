@@ -5,7 +5,7 @@ import json
 import pytest
 
 from lmgc_hf import limits
-from lmgc_hf.formats import disrpt, json_files, registry
+from lmgc_hf.formats import disrpt, registry
 
 EDU = "We left early " * 70
 ROW = f"2\t{EDU.strip()}" + "\t_" * 8 + "\n"
@@ -46,8 +46,7 @@ def test_countless_lines_or_values_are_refused(lmgc, tmp_path):
 
 
 def test_a_json_list_is_limited_by_the_record(lmgc, tmp_path, monkeypatch):
-    for module in (limits, json_files):
-        monkeypatch.setattr(module, "MAX_RECORD_CHARACTERS", 5000)
+    monkeypatch.setattr(limits, "MAX_RECORD_CHARACTERS", 5000)
     record = {"text": "Go.", "edus": [{"start": 0, "end": 3}]}
     (tmp_path / "a.json").write_text(json.dumps([*[record] * 3000, {**record, "note": "a" * 200_000}]))
     status, out, err = lmgc("convert", "a.json", "--to", "edus")

@@ -187,6 +187,8 @@ def test_the_layout_can_be_chosen(parse):
     results = [parse("--text", "- Go\n- Stop\nnow", "--to", "json", "--layout", each)[1] for each in LAYOUTS]
     counts = [len(json.loads(result)["sentences"]) for result in results]
     assert dict(zip(LAYOUTS, counts, strict=True)) == {"auto": 2, "lines": 3, "prose": 1}
+    blocks = [len(json.loads(result).get("blocks", ())) for result in results]
+    assert dict(zip(LAYOUTS, blocks, strict=True)) == {"auto": 0, "lines": 3, "prose": 1}
 
 
 def test_rs3_declares_the_models_relations(parse, tiny_model_dir):
@@ -266,6 +268,12 @@ def test_an_english_model_names_each_document_in_another_language(parse):
     status, out, err = parse("--to", "json", stdin="\n".join(map(json.dumps, records)).encode())
     assert [line.split(": ")[2] for line in err.splitlines()] == ["a", "<stdin>:3"]
     assert status == 0 and [each["id"] for each in json_lines(out)] == ["a", "b", ""]
+
+
+@pytest.mark.parametrize("record", [{"edus": EDUS}, {"sentences": ["Go. Now."]}, {"words": [["Go", "."]]}])
+def test_resegmenting_leaves_the_pieces_that_a_record_gives_as_its_input(parse, record):
+    stdin = json.dumps(record).encode()
+    assert parse("--to", "json", "--resegment", stdin=stdin) == parse("--to", "json", stdin=stdin)
 
 
 def test_a_blank_result_is_parsed_again_as_it_is(parse):

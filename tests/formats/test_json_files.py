@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from lmgc_hf.document import Document
 from lmgc_hf.errors import FormatError
-from lmgc_hf.files import TextFile, reading
+from lmgc_hf.files import TextFile
+from lmgc_hf.formats import json_files
 from lmgc_hf.formats.json_files import json_records
 from tests.document.examples import document, rain, read
 
@@ -45,7 +46,7 @@ def test_offsets_that_a_data_frame_turned_into_floats(tmp_path):
 
 
 def streamed(text, block):
-    with mock.patch.object(reading, "_BLOCK", block):
+    with mock.patch.object(json_files, "_BLOCK", block):
         return list(json_records(TextFile(io.BufferedReader(io.BytesIO(text.encode())), "a.json", "utf-8")))
 
 
@@ -64,5 +65,19 @@ def test_a_streamed_list_is_what_the_json_module_reads(records, indent, is_ascii
 def test_a_fault_is_placed_as_the_json_module_places_it(text, block):
     with pytest.raises(json.JSONDecodeError) as expected:
         json.loads(text)
-    with pytest.raises(FormatError, match=f":{expected.value.lineno}: .* column {expected.value.colno}$"):
+    with pytest.raises(FormatError, match=f":{expected.value.lineno}: not JSON") as caught:
         streamed(text, block)
+    assert repr(text[expected.value.pos :]).startswith(caught.value.cause.partition(" at ")[2][:-1])
+
+
+@pytest.mark.parametrize("block", [1, 1000])
+@pytest.mark.parametrize("text", ["[", '[{"a": 1}', '[{"a": 1},\n', '[{"a": 1},]', "[{} {}]", "{},{}", "{}]"])
+def test_a_list_that_is_cut_short_or_malformed_is_refused(text, block):
+    with pytest.raises(FormatError, match="not JSON"):
+        streamed(text, block)
+
+
+@pytest.mark.parametrize("block", [1, 1000])
+def test_each_record_has_the_line_that_it_starts_in(block):
+    text = '[]\r\n[\r\n{"a":\r\n1},\r\n\r\n{}][{}]\n"Go."\n'
+    assert streamed(text, block) == [(3, {"a": 1}), (6, {}), (6, {}), (7, "Go.")]

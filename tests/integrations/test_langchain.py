@@ -41,3 +41,11 @@ def test_the_overlap_may_equal_the_size_as_in_langchain(tiny_model_dir):
         "We left early",
         "because they waited.",
     ]
+
+
+def test_it_chunks_by_the_layout_that_it_was_given(tiny_model_dir):
+    def headings(**options):
+        splitter = DiscourseTextSplitter(str(tiny_model_dir), options, add_headings=True)
+        return [piece.metadata["headings"] for piece in splitter.create_documents(["# Boats\n\nWe waited."])]
+
+    assert (headings(), headings(layout="prose")) == ([["Boats"]], [[]])

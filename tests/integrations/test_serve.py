@@ -39,9 +39,8 @@ def test_json_and_plain_text_get_the_pipeline_s_result(client, tiny_parser):
 
 @pytest.mark.parametrize("to", ["rs3", "csv", "html"])
 def test_other_formats(client, tiny_parser, to):
-    assert client.post(f"/parse?to={to}", json={"text": TEXT}).text == Document.from_dict(
-        tiny_parser(TEXT)
-    ).to_string(to)
+    answer = client.post(f"/parse?to={to}", json={"text": TEXT})
+    assert answer.text == tiny_parser.parse(TEXT).to_string(to)
 
 
 @pytest.mark.parametrize(
@@ -100,7 +99,7 @@ def test_what_is_not_prose_is_refused(client, content_type, body, status, cause)
     assert answer.status_code == status and cause in answer.text
 
 
-@pytest.mark.filterwarnings("ignore:.*seem to be English")
+@pytest.mark.filterwarnings("error:.*seem to be English")
 def test_an_english_model_tells_the_client_about_another_language(client):
     answers = [client.post("/parse", json={"text": text}) for text in (TEXT, "Мы ушли рано.")]
     assert ["English" in answer.headers.get("x-warning", "") for answer in answers] == [False, True]

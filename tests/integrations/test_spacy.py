@@ -92,7 +92,7 @@ def test_the_trees_survive_json_and_joining(nlp):
 
 
 def test_a_doc_that_fails_goes_to_the_error_handler_alone(tiny_model_dir, monkeypatch):
-    monkeypatch.setattr("lmgc_hf.pipelines.inputs.MAX_DOCUMENT_CHARACTERS", 20)
+    monkeypatch.setattr("lmgc_hf.limits.MAX_DOCUMENT_CHARACTERS", 20)
     nlp, failed = spacy.blank("en"), []
     nlp.add_pipe("lmgc", config={"model": str(tiny_model_dir)})
     texts = ["We left.", TEXT, "They waited."]

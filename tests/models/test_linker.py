@@ -14,11 +14,11 @@ from lmgc_hf.document import Document
 from lmgc_hf.document.sentence import segmented_sentence
 from lmgc_hf.document.trees import Relation, build_forest, confident, in_tree_order
 from lmgc_hf.errors import CheckpointError
+from lmgc_hf.inputs.values import read_document
 from lmgc_hf.models.configuration import LinkerConfig
 from lmgc_hf.models.linker.chart import Chart, Passage, section_edges
 from lmgc_hf.models.linker.features import Place, _span_tables, places_of, pool_words
 from lmgc_hf.models.linker.part import TopDownLinker
-from lmgc_hf.pipelines.inputs import read_document
 
 TEXT = (
     "We left early because they waited. The cook stayed home.\n\nIf we waited, they left early. They waited."

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import pytest
 
 from lmgc_hf.document.sentence import segmented_sentence
+from lmgc_hf.inputs.values import read_document
 from lmgc_hf.models.analysis import Analysis
 from lmgc_hf.models.rst import RSTModel
-from lmgc_hf.pipelines.inputs import read_document
 
 # The first two sentences are joined. The segmenter below starts an EDU at each of STARTS.
 SECTION = ["Ремонт насоса", "Клапан чинил Иван, Пётр ушёл и уснул.", "Всё работает."]

@@ -79,6 +79,16 @@ def test_an_input_column_takes_the_type_of_its_result(tiny_parser, batched, row)
     assert rounded(parsed.to_list()) == rounded(tiny_parser(rows))
 
 
+@both_ways
+def test_a_layout_adds_the_blocks(tiny_parser, batched):
+    texts = ["", "we left\nthey waited"]
+    parsed = Dataset.from_dict({"text": texts}).map(
+        tiny_parser, batched=batched, fn_kwargs={"layout": "lines"}
+    )
+    assert rounded(parsed.to_list()) == rounded(tiny_parser(texts, layout="lines"))
+    assert list(map(len, parsed["blocks"])) == [0, 2]
+
+
 def test_the_users_own_function_gets_plain_results(tiny_parser):
     dataset = Dataset.from_dict({"text": LATE})
     counts = dataset.select([0, 1001]).map(lambda row: {"count": len(tiny_parser(row)["edus"])})
@@ -105,9 +115,10 @@ def test_a_corpus_is_an_ordinary_dataset_dict(tiny_parser, tiny_gum, tmp_path):
 
 @both_ways
 @pytest.mark.parametrize("columns", [None, "text"])
-def test_a_missing_value_names_its_row_in_the_whole_dataset(tiny_parser, batched, columns):
+def test_a_missing_value_is_refused(tiny_parser, batched, columns):
     dataset = Dataset.from_dict({"text": ["", "", "", "", "", None]})
-    with pytest.raises((TypeError, ValueError), match=r"^row 5: .* is missing"):
+    place = "row 1 of a batch" if batched else "a row"
+    with pytest.raises((TypeError, ValueError), match=f"^{place}: .* is missing"):
         dataset.map(tiny_parser, batched=batched, batch_size=2, input_columns=columns)
 
 

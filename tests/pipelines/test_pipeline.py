@@ -203,7 +203,7 @@ def test_bad_input_gets_a_clear_error(tiny_parser, bad, options, message):
 
 
 def test_an_oversized_document_is_refused(tiny_parser):
-    with pytest.raises(ValueError, match="characters, and the limit is"):
+    with pytest.raises(ValueError, match="over the limit of 10,000,000 characters"):
         tiny_parser("a" * (MAX_DOCUMENT_CHARACTERS + 1))
 
 
@@ -278,3 +278,16 @@ def test_a_document_without_sentences_gets_them_between_its_edus(tiny_parser, tm
     [result] = tiny_parser([Document.read(tmp_path / "a.edus")])
     assert [edu["sentence"] for edu in result["edus"]] == [0, 0, 1]
     assert_well_formed(result)
+
+
+def test_parse_gives_the_documents_of_a_call_s_results(tiny_parser):
+    assert tiny_parser.parse(TEXT, labels="coarse").to_dict() == tiny_parser(TEXT, labels="coarse")
+    for container in (list, iter, lambda texts: Subset(texts, range(2))):
+        documents = tiny_parser.parse(container([TEXT, LONGER]))
+        assert [document.to_dict() for document in documents] == tiny_parser([TEXT, LONGER])
+
+
+def test_an_earlier_result_keeps_its_edus_but_not_its_other_keys(tiny_parser):
+    given = tiny_parser({"id": 3, "edus": [["We", "left early because they", "waited."]]})
+    assert tiny_parser(given | {"relations": [], "stars": 2}) == given
+    assert tiny_parser(tiny_parser(" ")) == tiny_parser(" ")

@@ -13,9 +13,9 @@ from lmgc_hf.data.whole_documents import rebuild_documents
 from lmgc_hf.document.sentence import segmented_sentence
 from lmgc_hf.document.trees import Relation, build_forest
 from lmgc_hf.errors import FormatError
+from lmgc_hf.inputs.values import read_document
 from lmgc_hf.models.linker.chart import Passage
 from lmgc_hf.models.linker.features import Place
-from lmgc_hf.pipelines.inputs import read_document
 from lmgc_hf.training.objectives.links import nuclear_sentences, sentence_links
 from lmgc_hf.training.recipe import load_recipe
 from lmgc_hf.training.run import Run

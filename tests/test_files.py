@@ -1,14 +1,17 @@
+import errno
 import io
 import re
-from itertools import chain
-from unittest import mock
+import signal
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lmgc_hf import files
 from lmgc_hf.errors import FormatError
-from lmgc_hf.files import TextFile, decode_text, read_text, reading
+from lmgc_hf.files import TextFile, decode_text, open_atomically, read_text, write_atomically
 
 TEXT = "The café’s “new” menu – €5.\r\nIt opens soon.\n"
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
@@ -86,21 +89,76 @@ def test_odd_ascii_stays_as_it_is(text):
     assert decode_text(text.encode(), "a.txt") == text
 
 
+class Trickle(io.BytesIO):
+    """Gives a few bytes at a time, as a pipe may."""
+
+    def __init__(self, data, block):
+        super().__init__(data)
+        self.block = block
+
+    def readinto(self, buffer):
+        return super().readinto(memoryview(buffer)[: self.block])
+
+
 @given(st.text("a é東\r\n\x0c"), st.sampled_from(UNICODE), st.integers(1, 9))
 def test_lines_do_not_depend_on_how_the_bytes_arrive(text, encoding, block):
     expected = re.split("\r\n|\r|\n", text)
-    with mock.patch.object(reading, "_BLOCK", block):
-        lines = list(chain.from_iterable(text_file(text.encode(encoding), encoding).line_blocks()))
+    trickle = io.BufferedReader(Trickle(text.encode(encoding), block + 3))
+    lines = [(number, line.rstrip("\r\n")) for number, line in TextFile(trickle, "a.txt", encoding).lines()]
     assert lines == list(enumerate(expected if expected[-1] else expected[:-1], start=1))
 
 
 def test_a_character_on_the_edge_of_a_block_does_not_mislead_the_guess():
-    text = "a" * (reading._BLOCK - 1) + "é and more"
+    text = "a" * (files._OPENING_BYTES - 1) + "é and more"
     assert decode_text(text.encode(), "a.txt") == text
 
 
 def test_reading_stops_at_the_limit():
     file = text_file(b"a" * 1_000_000)
     with pytest.raises(FormatError, match="limit of 10 characters"):
-        file.read(10)
-    assert file.file.tell() < 100_000
+        file.text(10)
+    assert file.buffer.tell() < 100_000
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
+    path = tmp_path / "new" / "a.txt"
+    write_atomically(path, "old")
+    with pytest.raises(RuntimeError), open_atomically(path) as file:
+        file.write(b"half")
+        raise RuntimeError
+    assert [(each.name, each.read_text()) for each in path.parent.iterdir()] == [("a.txt", "old")]
+
+
+def test_rewriting_keeps_links_and_permissions(tmp_path):
+    (tmp_path / "private").touch(0o600)
+    (tmp_path / "link").symlink_to("private")
+    write_atomically(tmp_path / "link", "new")
+    assert (tmp_path / "private").read_text() == "new"
+    assert (tmp_path / "private").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_full_disk_names_the_file(tmp_path):
+    with pytest.raises(OSError) as caught, open_atomically(tmp_path / "a.txt"):
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert (caught.value.errno, caught.value.filename) == (errno.ENOSPC, str(tmp_path / "a.txt"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_termination_leaves_no_draft(tmp_path, name):
+    code = f"""
+import signal, sys
+from lmgc_hf.files import open_atomically
+signal.signal(signal.{name}, signal.SIG_DFL)
+with open_atomically(sys.argv[1] + "/a"), open_atomically(sys.argv[1] + "/b"):
+    signal.raise_signal(signal.{name})
+"""
+    assert subprocess.run([sys.executable, "-c", code, tmp_path]).returncode == -signal.Signals[name]
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("handler", [signal.SIG_DFL, signal.SIG_IGN, print])
+def test_the_programs_signal_handler_is_kept(tmp_path, handler):
+    before = signal.signal(signal.SIGTERM, handler)
+    write_atomically(tmp_path / "a.txt", "text")
+    assert signal.signal(signal.SIGTERM, before) == handler

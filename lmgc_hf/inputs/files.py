@@ -1,0 +1,146 @@
+"""Any file as documents: plain text, a table, JSON records or an annotated format."""
+
+import select
+import warnings
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lmgc_hf.document import Document
+from lmgc_hf.errors import FormatError
+from lmgc_hf.files import StrPath, TextFile
+from lmgc_hf.formats.json_files import json_records, line_value, result_document
+from lmgc_hf.formats.recognition import check_prose, named_format, opening_format
+from lmgc_hf.formats.registry import READABLE, only_document, read_documents
+from lmgc_hf.formats.text_column import TABLES, OnError, text_records
+from lmgc_hf.inputs.values import is_result, read_document
+from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
+
+TEXT = "text"
+TEXT_SUFFIXES = ("txt", "text", "md", "out", "")
+
+
+class Entry(NamedTuple):
+    """A document, with its line in a file of records or rows."""
+
+    document: Document
+    line: int | None = None
+
+
+def _raise(error: FormatError) -> None:
+    raise error
+
+
+@dataclass(frozen=True)
+class FileReader:
+    """How files are to be read.
+
+    Attributes:
+        format: By default, each file's suffix or opening decides.
+        column: That of a table's texts. ``id_column`` is that of its ids.
+        annotated_only: Whether text without EDUs is refused, since no model will see it.
+        resegment: The formats whose EDUs are dropped, for the model to find again. ``json`` covers ``jsonl``.
+    """
+
+    format: str | None = None
+    column: str | None = None
+    id_column: str | None = None
+    annotated_only: bool = False
+    resegment: Collection[str] = ()
+
+    def read(self, file: TextFile, name: str, on_error: OnError = _raise) -> Iterator[Entry | None]:
+        """Each document, streamed. None marks a pause in a pipe, whose writer may be waiting for results.
+
+        Args:
+            name: The id of a document that has none, outside JSON and tables.
+            on_error: Takes a bad record or row, after which reading goes on.
+        """
+        format_name = self.format or self._format_of(file)
+        self._check(file, format_name)
+        if format_name == TEXT:
+            yield Entry(Document(id=name, text=file.text(MAX_DOCUMENT_CHARACTERS)))
+        elif format_name == "jsonl":
+            yield from self._lines(file, on_error)
+        elif format_name == "json":
+            for line, record in json_records(file):
+                yield from self._record(record, file, line, on_error)
+        elif format_name in TABLES:
+            for line, row in text_records(file, self.column, self.id_column, on_error):
+                yield from self._record(row, file, line, on_error)
+        else:
+            for document in read_documents(file, format_name, name):
+                is_unmarked = document.token_rows and not document.token_rows.marks_edus
+                drops_edus = format_name in self.resegment or (is_unmarked and not self.annotated_only)
+                yield Entry(_unsegmented(document) if drops_edus else document)
+
+    def _format_of(self, file: TextFile) -> str:
+        suffix = named_format(file)
+        if suffix in (*READABLE, *TABLES):
+            return suffix
+        opening = opening_format(file.opening)
+        if opening not in READABLE:
+            check_prose(file, "save it as a .txt or .csv file, or pass --from text")
+        elif not suffix or suffix not in TEXT_SUFFIXES:
+            return opening
+        else:
+            doubt = f"read as plain text, though it begins like {opening}; see --from"
+            warnings.warn(f"{file.source}: {doubt}", stacklevel=1)
+        return TEXT if self.column is None else "csv"
+
+    def _check(self, file: TextFile, format_name: str) -> None:
+        if file.is_empty and format_name in (TEXT, "json", "jsonl"):
+            warnings.warn(f"{file.source}: the file is empty", stacklevel=1)
+        if self.annotated_only and format_name in TABLES:
+            cause = "a table holds no trees; parse it with `lmgc parse --column`"
+        elif self.annotated_only and format_name == TEXT:
+            cause = "unknown format; name it with --from, or use `lmgc parse` for plain text"
+        elif self.column is not None and format_name not in TABLES:
+            cause = f"--column is for CSV and TSV, and this is {format_name}"
+        else:
+            return
+        raise FormatError(file.source, None, cause)
+
+    def _lines(self, file: TextFile, on_error: OnError) -> Iterator[Entry | None]:
+        for number, line in file.unchecked_lines():
+            if line.strip():
+                try:
+                    record = line_value(file.checked(line, number), file.source, number)
+                except FormatError as error:
+                    on_error(error)
+                else:
+                    yield from self._record(record, file, number, on_error)
+            if _is_idle(file):
+                yield None
+
+    def _record(self, record: Any, file: TextFile, line: int, on_error: OnError) -> Iterator[Entry]:
+        try:
+            document = (
+                result_document(record) if self.annotated_only else read_document(record, keep_keys=True)
+            )
+        except (TypeError, ValueError) as error:
+            on_error(FormatError(file.source, line, str(error)))
+        else:
+            drops_edus = "json" in self.resegment and is_result(record)
+            yield Entry(_unsegmented(document) if drops_edus else document, line)
+
+
+def read_file(path: StrPath) -> Document:
+    """The one document of a file of any kind."""
+    with TextFile.open(path) as file:
+        documents = (entry.document for entry in FileReader().read(file, Path(path).stem) if entry)
+        return only_document(documents, path, "`lmgc parse` takes such a file")
+
+
+def _unsegmented(document: Document) -> Document:
+    """Its text, or else its tokens with their sentences."""
+    bare = replace(document, edus=[], roots=[], alternatives={}, blocks=[], stores_blocks=False)
+    return replace(bare, sentences=[]) if document.words is None else bare
+
+
+def _is_idle(file: TextFile) -> bool:
+    """Whether this is a pipe that is still open, and has nothing more for now."""
+    try:
+        return not file.seekable() and not select.select([file], [], [], 0)[0]
+    except OSError:  # Windows cannot tell.
+        return True
