@@ -40,6 +40,8 @@ class TextFile(io.TextIOWrapper):
         opening: Roughly the first few thousand characters, which stay unread.
     """
 
+    buffer: io.BufferedReader
+
     def __init__(self, file: io.BufferedReader, source: StrPath, encoding: str | None = None) -> None:
         start = file.peek(_OPENING_BYTES)[:_OPENING_BYTES]
         super().__init__(file, checked_encoding(encoding or find_encoding(start)), "surrogateescape", "")

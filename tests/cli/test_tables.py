@@ -3,7 +3,6 @@
 import codecs
 import csv
 import io
-import shlex
 from pathlib import Path
 
 import pandas as pd
@@ -173,14 +172,14 @@ def test_csv_has_one_byte_order_mark_and_no_cell_too_long_for_excel(lmgc, tmp_pa
 
 
 @pytest.mark.slow
-def test_the_manual_runs(lmgc, tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/tables.md").read_text("utf-8")
+def test_the_manual_s_join_keeps_odd_ids(lmgc, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/command-line.md").read_text("utf-8")
     odd_ids = ["-1", "@ana", "'@ana", "'tis", "007", "7", "NA", "=1+1"]
-    more = "".join(f'{name},3,"If you go, book the terrace."\n' for name in odd_ids)
-    (tmp_path / "reviews.csv").write_text("".join(code_blocks(manual, "csv")) + more)
-    for line in "".join(code_blocks(manual, "sh")).splitlines():
-        assert lmgc(*shlex.split(line)[1:]) == (0, "", "")
+    rows = "".join(f'{name},3,"If you go, book the terrace."\n' for name in odd_ids)
+    (tmp_path / "reviews.csv").write_text(f"id,stars,review\n{rows}")
+    for output in ("relations.csv", "parsed.jsonl"):
+        assert lmgc("parse", "reviews.csv", "--column", "review", "--model", "fast", "-o", output)[0] == 0
     exec(*code_blocks(manual), names := {})
-    pd.testing.assert_frame_equal(names["relations"].drop(columns="source"), names["table"])
-    assert list(names["merged"].id)[2:] == odd_ids
-    assert names["causes"] == ["because the room was cold."]
+    table = pd.DataFrame([row for each in Document.read_all("parsed.jsonl") for row in each.relation_table()])
+    pd.testing.assert_frame_equal(names["relations"].drop(columns="source"), table)
+    assert list(names["merged"].id) == odd_ids

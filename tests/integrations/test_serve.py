@@ -160,7 +160,7 @@ def test_the_command_serves_the_page_and_the_manual_s_request(
     tiny_model_dir, tiny_parser, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
-    manual = (Path(__file__).parents[2] / "docs/serving.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/integrations.md").read_text("utf-8")
     *_, body, url = shlex.split(re.search(r"^curl .*$", manual, re.MULTILINE)[0])
     command = [sys.executable, "-m", "lmgc_hf", "serve", "--port", "0", "--model", tiny_model_dir]
     environment = os.environ | {"GRADIO_TEMP_DIR": str(tmp_path / "cache")}
