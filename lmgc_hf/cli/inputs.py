@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import cast
 
 from lmgc_hf.cli.messages import Failures, say
+from lmgc_hf.cli.options import checked_by
 from lmgc_hf.document import Document
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import TextFile, checked_encoding, told_apart, visible_files
@@ -77,14 +78,11 @@ def add_input_arguments(parser: argparse.ArgumentParser, formats: Sequence[str])
         metavar="FORMAT",
         help=f"{', '.join(formats)} (default: by each file's suffix)",
     )
-    parser.add_argument("--encoding", type=_encoding, help="of the input, such as cp1251 (default: Unicode)")
-
-
-def _encoding(name: str) -> str:
-    try:
-        return checked_encoding(name)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+    parser.add_argument(
+        "--encoding",
+        type=checked_by(checked_encoding),
+        help="of the input, such as cp1251 (default: Unicode)",
+    )
 
 
 def find_sources(

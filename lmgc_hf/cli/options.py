@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import argparse
+from collections.abc import Callable
 from typing import Any
 
 MODEL_HELP = "default, fast, multilingual, a folder or a Hub id (without it: by each text's language)"
@@ -11,6 +12,18 @@ def count(text: str) -> int:
     if text.isdecimal() and int(text) > 0:
         return int(text)
     raise argparse.ArgumentTypeError(f"expected a whole number from 1, not {text!r}")
+
+
+def checked_by(check: Callable[[str], str]) -> Callable[[str], str]:
+    """An argument's type, which shows the check's own message where argparse would hide it."""
+
+    def convert(text: str) -> str:
+        try:
+            return check(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
 
 
 def add_visibility_arguments(parser: Any, *private_flags: str) -> None:

@@ -21,7 +21,7 @@ from lmgc_hf.cli.inputs import (
     read_items,
 )
 from lmgc_hf.cli.messages import Failures, say
-from lmgc_hf.cli.options import MODEL_HELP, add_runtime_arguments, count
+from lmgc_hf.cli.options import MODEL_HELP, add_runtime_arguments, checked_by, count
 from lmgc_hf.cli.outputs import Destination, add_output_arguments
 from lmgc_hf.document import Document
 from lmgc_hf.errors import CheckpointError
@@ -60,7 +60,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how to find headings, lists and the like (default: auto)",
     )
     parser.add_argument(
-        "--language", type=_language, metavar="CODE", help="a hint such as ru or de; never required"
+        "--language",
+        type=checked_by(primary_language),
+        metavar="CODE",
+        help="a hint such as ru or de; never required",
     )
     model = parser.add_argument_group("model")
     model.add_argument("--model", help=MODEL_HELP)
@@ -129,13 +132,6 @@ def _score(text: str) -> float:
         if 0 <= float(text) <= 1:
             return float(text)
     raise argparse.ArgumentTypeError(f"expected a number from 0 to 1, not {text!r}")
-
-
-def _language(text: str) -> str:
-    try:
-        return primary_language(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _pipeline_options(args: argparse.Namespace, output_format: str) -> dict[str, Any]:

@@ -41,6 +41,15 @@ def test_errors_are_one_line(lmgc, monkeypatch, error, message):
     assert status == 1 and err.endswith(message) and err.count("\n") == 1
 
 
+@pytest.mark.parametrize(
+    ("option", "message"), [("--encoding", "unknown encoding 'Klingon'"), ("--language", "must be a code")]
+)
+def test_a_bad_value_of_an_option_is_explained(lmgc, capsys, option, message):
+    with pytest.raises(SystemExit, match="2"):
+        lmgc("parse", option, "Klingon")
+    assert message in capsys.readouterr().err
+
+
 def test_a_reader_that_leaves_early_gets_no_traceback(tmp_path):
     chain(1000).write(tmp_path / "a.dis")
     command = [sys.executable, "-m", "lmgc_hf", "convert", tmp_path / "a.dis"]
