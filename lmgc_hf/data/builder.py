@@ -11,33 +11,19 @@ from collections.abc import Iterator
 from typing import Any
 
 import datasets
-from datasets import Features, List, Value
 
-from lmgc_hf.data.corpus import describe_corpus, read_corpus
-from lmgc_hf.data.rows import Corpus, Row
+from lmgc_hf.data.corpus import Corpus
+from lmgc_hf.data.reading import describe_corpus, read_corpus
+from lmgc_hf.data.rows import ROW, Row, document_rows
+from lmgc_hf.document.schema import Shape, translated
 from lmgc_hf.files import StrPath
 
-_SPANS = List({"start": Value("int32"), "end": Value("int32")})
-SENTENCE_FEATURES = Features(
-    {
-        "id": Value("string"),
-        "document": Value("string"),
-        "genre": Value("string"),
-        "text": Value("string"),
-        "words": _SPANS,
-        "edus": _SPANS,
-        "relations": List(
-            {
-                "left": List(Value("int32")),
-                "right": List(Value("int32")),
-                "nuclearity": Value("string"),
-                "label": Value("string"),
-            }
-        ),
-        "is_subtree": Value("bool"),
-        "starts_paragraph": Value("bool"),
-    }
-)
+_TYPES = {int: "int32", float: "float64", str: "string", bool: "bool"}
+
+
+def features(shape: Shape) -> Any:
+    """A shape of the plain-dict form, as ``datasets`` describes it."""
+    return translated(shape, {kind: datasets.Value(name) for kind, name in _TYPES.items()}, datasets.List)
 
 
 class CorpusBuilder(datasets.GeneratorBasedBuilder):
@@ -74,21 +60,25 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
                 data_dir, sentence_file, ptb_dir, skip_bad_files=skip_bad_files, detokenize=detokenize
             )
         )
-        self._corpus, self._description = corpus, describe_corpus(corpus)
-        digest = hashlib.sha256(json.dumps([corpus.splits, self._description]).encode()).hexdigest()
+        self._description = describe_corpus(corpus)
+        self._rows = {
+            split: [row for document in documents for row in document_rows(document)]
+            for split, documents in corpus.splits.items()
+        }
+        digest = hashlib.sha256(json.dumps([self._rows, self._description]).encode()).hexdigest()
         kwargs.setdefault("dataset_name", "lmgc_" + re.sub(r"\W+", "_", corpus.name.lower().replace("-", "")))
         super().__init__(cache_dir=cache_dir and str(cache_dir), hash=digest[:24], **kwargs)
 
     def _info(self) -> datasets.DatasetInfo:
-        return datasets.DatasetInfo(description=self._description, features=SENTENCE_FEATURES)
+        return datasets.DatasetInfo(description=self._description, features=datasets.Features(features(ROW)))
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
         # ``datasets`` cannot read an empty split back.
-        splits = [split for split, rows in self._corpus.splits.items() if rows]
+        splits = [split for split, rows in self._rows.items() if rows]
         return [datasets.SplitGenerator(split, gen_kwargs={"split": split}) for split in splits]
 
     def _generate_examples(self, split: str) -> Iterator[tuple[int, Row]]:
-        yield from enumerate(self._corpus.splits[split])
+        yield from enumerate(self._rows[split])
 
 
 def load_corpus(

@@ -1,74 +1,96 @@
-"""Finds out which corpus a folder holds, reads it and describes it."""
+"""A corpus: annotated documents by split, as running text with their sentences, EDUs and whole trees."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
-from lmgc_hf.data.folder import is_annotated_file, read_folder
-from lmgc_hf.data.gcdt import gcdt_root, read_gcdt
-from lmgc_hf.data.gum import is_gum, read_gum
-from lmgc_hf.data.rows import SPLITS, TASKS, Corpus, task_rows
-from lmgc_hf.data.rstdt import RST_DT, is_rstdt, read_rstdt
-from lmgc_hf.data.rstdt_inventory import PAPER_COUNTS
-from lmgc_hf.errors import FormatError
-from lmgc_hf.files import StrPath
-from lmgc_hf.text.printing import Table
+from lmgc_hf.document import Document
+from lmgc_hf.document.edus import edus_at
+from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.document.trees import Tree, build_forest
+from lmgc_hf.text.words import Span, space_between
 
-
-def _optional_path(path: StrPath | None) -> Path | None:
-    return None if path is None else Path(path).expanduser()
+SPLITS = ("train", "validation", "test")
+Item = TypeVar("Item", Document, Sentence)
 
 
-def read_corpus(
-    data_dir: StrPath,
-    sentence_file: StrPath | None = None,
-    ptb_dir: StrPath | None = None,
-    *,
-    skip_bad_files: bool = False,
-    detokenize: bool = False,
-    needed: Sequence[str] = SPLITS,
-    earlier_splits: Mapping[str, str] | None = None,
-) -> Corpus:
-    """A corpus as ``load_corpus`` takes it. The ``needed`` splits must have sentences.
+@dataclass
+class Corpus:
+    """The documents of each split, and a note for all that was skipped or repaired.
 
-    Where splits are drawn, a text keeps the one that ``earlier_splits`` gives for its digest.
+    A document's ``own_keys`` have its ``genre``, and its sentences' ``markers``. It records no blocks, so
+    its sentences are read exactly as they were annotated.
     """
-    source = Path(data_dir).expanduser()
-    sentence_file, ptb_dir = _optional_path(sentence_file), _optional_path(ptb_dir)
-    for path in (source, sentence_file, ptb_dir):
-        if path and not path.exists():
-            raise FormatError(path, None, "no such file or folder")
-    if not is_gum(source) and not is_annotated_file(source) and is_rstdt(source):
-        corpus = read_rstdt(source, sentence_file, ptb_dir)
-    elif sentence_file or ptb_dir:
-        raise FormatError(source, None, "not RST-DT, the only corpus that takes sentence_file or ptb_dir")
-    elif root := gcdt_root(source):
-        corpus = read_gcdt(root)
-    else:
-        corpus = (
-            read_gum(source)
-            if is_gum(source)
-            else read_folder(source, skip_bad_files, detokenize, earlier_splits)
-        )
-    if empty := [split for split in needed if not corpus.splits[split]]:
-        cause = f"read as {corpus.name}, it has no sentences for {', '.join(empty)}."
-        raise FormatError(source, None, " ".join([cause, *corpus.notes]))
-    return corpus
+
+    name: str
+    splits: dict[str, list[Document]] = field(default_factory=lambda: {split: [] for split in SPLITS})
+    notes: list[str] = field(default_factory=list)
+    has_own_splits: bool = True
+    members: Sequence[str] = ()  # The names of the corpora that it mixes.
+
+    def documents(self, split: str) -> list[Document]:
+        """Those of a split, or of ``all``."""
+        return [
+            document for name in (SPLITS if split == "all" else [split]) for document in self.splits[name]
+        ]
 
 
-def describe_corpus(corpus: Corpus) -> str:
-    """Its name, its counts, and what was skipped."""
-    published = PAPER_COUNTS if corpus.name == RST_DT else {}
-    table = Table(
-        corpus.name, ["split", "documents", "EDUs", "sentences (a)", "with a tree (b)", "subtrees (c)"]
+@dataclass(frozen=True)
+class CorpusSentence:
+    """A sentence as a corpus's files have it. ``edus`` and ``words`` are ranges into ``text``.
+
+    ``marker`` is what people would type before it, where the corpus has markup instead: ``# `` or ``Ana: ``.
+    """
+
+    text: str
+    edus: Sequence[Span]
+    words: Sequence[Span] = ()
+    starts_paragraph: bool = False
+    marker: str = ""
+
+
+def corpus_document(name: str, genre: str, pieces: Sequence[CorpusSentence], tree: Tree) -> Document:
+    """The sentences as running text, with a blank line between paragraphs."""
+    text, sentences, edus, words = "", [], [], []
+    for piece in pieces:
+        text += ("\n\n" if piece.starts_paragraph else space_between(text, piece.text)) if text else ""
+        offset, text = len(text), text + piece.text
+        sentences.append((offset, len(text)))
+        edus += [(offset + start, offset + end) for start, end in piece.edus]
+        words += [(offset + start, offset + end) for start, end in piece.words]
+    return Document(
+        id=name,
+        text=text,
+        sentences=sentences,
+        words=words or None,
+        edus=edus_at(text, edus, sentences),
+        roots=build_forest(tree, len(edus)),
+        own_keys={"genre": genre, "markers": [piece.marker for piece in pieces]},
     )
-    for split, rows in corpus.splits.items():
-        counts = {
-            "documents": len({row["document"] for row in rows}),
-            "edus": sum(len(row["edus"]) for row in rows),
-            **{task: len(task_rows(rows, task)) for task in TASKS},
-        }
-        paper = published.get(split, {})
-        cells = [f"{n:,} ({paper[key]:,})" if key in paper else f"{n:,}" for key, n in counts.items()]
-        table.rows.append([split, *cells])
-    legend = ["In brackets: the counts of the LMGC paper (Table 1)."] if published else []
-    return "\n".join([table.to_text(), *legend, *corpus.notes])
+
+
+def sentences_of(documents: Iterable[Document]) -> list[Sentence]:
+    """The gold sentences. One that is not a subtree of its document has no tree."""
+    return [view for document in documents for view in document.sentence_views()]
+
+
+def labels_of(sentences: Iterable[Sentence]) -> set[str]:
+    """The relations that occur inside these sentences."""
+    return {relation.label for sentence in sentences for relation in sentence.tree or ()}
+
+
+def mix_corpora(members: Mapping[str, Corpus]) -> Corpus:
+    """Several corpora as one. Ids and genres start with the name of their corpus and a colon."""
+    mixed = Corpus(" + ".join(members), members=list(members))
+    for name, member in members.items():
+        for split, documents in member.splits.items():
+            for each in documents:
+                own_keys = each.own_keys | {"genre": f"{name}:{each.own_keys['genre']}"}
+                mixed.splits[split].append(replace(each, id=f"{name}:{each.id}", own_keys=own_keys))
+        mixed.notes += [f"{name}: {note}" for note in member.notes]
+    return mixed
+
+
+def from_member(name: str, items: Iterable[Item]) -> list[Item]:
+    """The documents or sentences of a mixture that came from the corpus ``name``."""
+    return [item for item in items if item.id.startswith(f"{name}:")]

@@ -4,12 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
+from lmgc_hf.data.corpus import SPLITS, Corpus, CorpusSentence, corpus_document, sentences_of
 from lmgc_hf.data.gum import is_gum
 from lmgc_hf.data.respacing import respaced
-from lmgc_hf.data.rows import SPLITS, Corpus, CorpusSentence
 from lmgc_hf.data.splits import draw_splits, text_digest
 from lmgc_hf.document import Document
-from lmgc_hf.document.trees import binarize
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import visible_files
 from lmgc_hf.text.sentences import split_sentences
@@ -36,16 +35,18 @@ def read_folder(
     """A folder, or one file. The splits follow the subfolders, or else ``earlier_splits``, or are drawn."""
     corpus = Corpus("Annotated folder")
     documents = _read_documents(folder, skip_bad_files, corpus.notes)
-    documents = {name: respaced(document, detokenize) for name, document in documents.items()}
-    corpus.has_own_splits = any(map(_split_folder, documents))
-    splits = _assign_splits(folder, documents, earlier_splits or {}, corpus.notes)
     inside_edus = {}
-    for name, document in documents.items():
+    for name, given in documents.items():
         genre = "/".join(name.split("/")[1 if _split_folder(name) else 0 : -1])
-        add_annotated(corpus, splits[name], name, genre, document)
+        document = respaced(given, detokenize)
         edu_starts = {edu.start for edu in document.edus}
         if count := sum(start not in edu_starts for start, _ in split_sentences(document.text)):
             inside_edus[name] = count
+        documents[name] = from_annotated(name, genre, document)
+    corpus.has_own_splits = any(map(_split_folder, documents))
+    splits = _assign_splits(folder, documents, earlier_splits or {}, corpus.notes)
+    for name, document in documents.items():
+        corpus.splits[splits[name]].append(document)
     if inside_edus:
         corpus.notes.append(
             f"Ignored {sum(inside_edus.values())} sentence break(s) inside an EDU "
@@ -111,7 +112,9 @@ def _assign_splits(
     if wanted := [split for split in SPLITS[1:] if split not in splits.values()]:
         pool = [text for text in splits if splits[text] == "train"]
         with_trees = {
-            text for text in pool if any(_has_sentence_tree(documents[name]) for name in names_of[text])
+            text
+            for text in pool
+            if any(each.tree for each in sentences_of(documents[name] for name in names_of[text]))
         }
         splits |= draw_splits(pool, wanted, earlier, with_trees)
     sizes = Counter(splits.values())
@@ -130,13 +133,8 @@ def _split_folder(name: str) -> str | None:
     return _SPLIT_FOLDERS.get(top.lower()) if slash else None
 
 
-def _has_sentence_tree(document: Document) -> bool:
-    extents = {(relation.start, relation.end) for root in document.roots for relation in binarize(root)}
-    return any((group.start, group.stop) in extents for group in document.edu_groups())
-
-
-def add_annotated(corpus: Corpus, split: str, name: str, genre: str, document: Document) -> None:
-    """Add a document's sentences, which are found here, and its tree."""
+def from_annotated(name: str, genre: str, document: Document) -> Document:
+    """An annotated file as a corpus's document. Its sentences are found here."""
     sentences, done = [], 0
     for group in document.edu_groups():
         edus = document.edus[group.start : group.stop]
@@ -145,5 +143,4 @@ def add_annotated(corpus: Corpus, split: str, name: str, genre: str, document: D
         is_first = "\n\n" in document.text[done:start]
         sentences.append(CorpusSentence(document.text[start:end], spans, starts_paragraph=is_first))
         done = end
-    tree = document.relations()
-    corpus.add_document(split, name, genre, sentences, tree)
+    return corpus_document(name, genre, sentences, document.relations())

@@ -4,9 +4,9 @@ import re
 from html import unescape
 from pathlib import Path
 
-from lmgc_hf.data.folder import add_annotated
+from lmgc_hf.data.corpus import SPLITS, Corpus
+from lmgc_hf.data.folder import from_annotated
 from lmgc_hf.data.respacing import as_written, respaced
-from lmgc_hf.data.rows import SPLITS, Corpus
 from lmgc_hf.document import Document
 from lmgc_hf.files import read_text
 
@@ -27,7 +27,7 @@ def read_gcdt(root: Path) -> Corpus:
         for path in sorted(root.glob(f"rs3/{folder}/gcdt_*.rs3")):
             source = root / "xml" / folder / f"{path.stem}.xml"
             document = respaced(as_written(Document.read(path), _prose(source), source), detokenize=True)
-            add_annotated(corpus, split, path.stem, path.stem.split("_")[1], document)
+            corpus.splits[split].append(from_annotated(path.stem, path.stem.split("_")[1], document))
     return corpus
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lmgc_hf.data.rows import Corpus, CorpusSentence
+from lmgc_hf.data.corpus import Corpus, CorpusSentence, corpus_document
 from lmgc_hf.document.trees import Tree, binarize
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import read_text, split_lines
@@ -48,7 +48,7 @@ def read_gum(folder: Path) -> Corpus:
         sentences = _sentences(blocks, paths[0], corpus.notes)
         genre = name.split("_")[1] if name.count("_") > 1 else ""
         tree = _read_tree(paths[1], sentences)
-        corpus.add_document(_SPLIT_NAMES[split], name, genre, sentences, tree)
+        corpus.splits[_SPLIT_NAMES[split]].append(corpus_document(name, genre, sentences, tree))
 
     present = {path.stem for path in (folder / "dep").glob("[!.]*.conllu")}
     held_out = [name for name in present & listed.keys() if listed[name] not in _SPLIT_NAMES]

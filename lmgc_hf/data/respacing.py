@@ -3,7 +3,6 @@
 from dataclasses import replace
 from itertools import accumulate, pairwise, zip_longest
 from pathlib import Path
-from typing import TypeVar
 
 import regex
 
@@ -12,8 +11,6 @@ from lmgc_hf.document.edus import edus_at
 from lmgc_hf.errors import FormatError
 from lmgc_hf.text.words import IDLE_SPACE, plain_spelling
 
-Annotated = TypeVar("Annotated", bound=Document)
-
 _AROUND_PUNCTUATION = regex.compile(
     r"(?<! ) ++(?=[\p{Terminal_Punctuation}\p{Pe}\p{Pf}…%](?!\w))|(?<=[\p{Ps}\p{Pi}]) +"
 )
@@ -21,7 +18,7 @@ _STRAIGHT_QUOTATION = regex.compile(r'(?<!\S)"( )[^"]{1,1000}?( )"(?!\w)')
 _BRACKET = regex.compile(r"-[LR][RSC]B-")
 
 
-def respaced(document: Annotated, detokenize: bool = False) -> Annotated:
+def respaced(document: Document, detokenize: bool = False) -> Document:
     """Without spaces in Chinese and Japanese, where one between two EDUs would give the boundary away.
 
     With ``detokenize``, also without those around punctuation, and with ``(`` for ``-LRB-``.
@@ -39,7 +36,7 @@ def respaced(document: Annotated, detokenize: bool = False) -> Annotated:
     return _over(document, text, [spelled(edu.text) for edu in document.edus])
 
 
-def as_written(document: Annotated, text: str, source: Path) -> Annotated:
+def as_written(document: Document, text: str, source: Path) -> Document:
     """With the spaces and paragraphs of ``text``, a copy of its own from the file ``source``."""
     ours, theirs = ("".join(each.split()) for each in (document.text, text))
     if ours != theirs:
@@ -53,7 +50,7 @@ def _with_brackets(text: str) -> str:
     return _BRACKET.sub(lambda bracket: plain_spelling(bracket[0]), text)
 
 
-def _over(document: Annotated, text: str, edus: list[str]) -> Annotated:
+def _over(document: Document, text: str, edus: list[str]) -> Document:
     """``text`` is the ``edus`` with other spaces."""
     visible = [offset for offset, letter in enumerate(text) if not letter.isspace()]
     edges = accumulate((len("".join(edu.split())) for edu in edus), initial=0)

@@ -3,13 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from pathlib import Path
 
 from lmgc_hf.data.archives import read_files
 from lmgc_hf.data.boundaries import first_edus, read_sentence_file, read_treebank_sentences
-from lmgc_hf.data.rows import Corpus, CorpusSentence
+from lmgc_hf.data.corpus import Corpus, CorpusSentence, corpus_document
 from lmgc_hf.data.rstdt_inventory import FOOTNOTE_EDUS, TREEBANK_NAMES, VALIDATION_DOCUMENTS, relation_class
 from lmgc_hf.document.trees import Tree, binarize
 from lmgc_hf.errors import FormatError
@@ -62,8 +62,11 @@ def read_rstdt(source: Path, sentence_file: Path | None = None, ptb_dir: Path | 
         footnotes[document.name] = min(FOOTNOTE_EDUS.get(document.name, 0), len(document.edus))
         end = len(document.edus) - footnotes[document.name]
         edges = sorted({0, end, *(start for start in starts if start is not None and start < end)})
-        sentences = _sentences(document, edges, paragraphs)
-        corpus.add_document(document.split, document.name, "news", sentences, document.tree)
+        sentences = list(_sentences(document, edges, paragraphs))
+        # The tree closes up over the footnotes that are dropped.
+        tree = tuple(replace(node, end=min(node.end, end)) for node in document.tree if node.split < end)
+        if sentences:
+            corpus.splits[document.split].append(corpus_document(document.name, "news", sentences, tree))
 
     corpus.notes.append(f"Sentence boundaries come from {sentence_file or ptb_dir or 'RST-DT itself'}.")
     for counts, message in (

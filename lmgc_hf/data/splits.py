@@ -3,10 +3,9 @@
 import hashlib
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Collection, Container, Mapping
 
-from lmgc_hf.data.rows import Corpus, Row
+from lmgc_hf.data.corpus import Corpus
 
 _HELD_OUT = ("test", "validation")
 _HELD_OUT_SHARE = 0.1
@@ -20,18 +19,11 @@ def text_digest(text: str) -> str:
     return hashlib.sha256(letters.encode(errors="replace")).hexdigest()[:_DIGITS]
 
 
-def document_digests(rows: Iterable[Row]) -> dict[str, str]:
-    """The digest of each document that the rows make up, by its name."""
-    sentences = defaultdict(list)
-    for row in rows:
-        sentences[row["document"]].append(row["text"])
-    return {name: text_digest(" ".join(texts)) for name, texts in sentences.items()}
-
-
 def recorded_texts(corpus: Corpus) -> dict[str, str]:
     """Each split's digests on one line, as ``training.json`` has them."""
     return {
-        split: " ".join(sorted({*document_digests(rows).values()})) for split, rows in corpus.splits.items()
+        split: " ".join(sorted({text_digest(each.text) for each in documents}))
+        for split, documents in corpus.splits.items()
     }
 
 

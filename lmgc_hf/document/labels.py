@@ -37,6 +37,12 @@ def coarse_labels(labels: Iterable[str]) -> dict[str, str]:
     return {label: label.partition("-")[0] if label in two_levels else label for label in labels}
 
 
+def label_classes(*inventories: Iterable[str]) -> dict[str, str]:
+    """The class of each label that has one. A corpus and a model may not have the same levels."""
+    classes = (coarse_labels(labels) for labels in inventories)
+    return {label: name for each in classes for label, name in each.items() if label != name}
+
+
 def is_gum_style(label: str) -> bool:
     """Whether it is ``same-unit``, or one of GUM's classes with a hyphen and more."""
     return label == SAME_UNIT or label.startswith(_GUM_PREFIXES)

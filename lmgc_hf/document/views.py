@@ -65,8 +65,8 @@ def readings(
     remaining, block, plain = iter(blocks), Block(0, 0), None
     for span in sentences:
         start, end = span
-        own_edus = _within(edus, span)
-        own_words = () if edus else _within(words, span)
+        own_edus = within(edus, span)
+        own_words = () if edus else within(words, span)
         while block.end <= start and (following := next(remaining, None)):
             block, plain = following, None
         if end > block.end or own_words:
@@ -81,6 +81,7 @@ def readings(
             yield reading if is_readable else Reading(text, span, own_edus, ())
 
 
-def _within(spans: Sequence[Span], sentence: Span) -> Sequence[Span]:
+def within(spans: Sequence[Span], sentence: Span) -> Sequence[Span]:
+    """Those that start in the sentence."""
     first, end = (bisect_left(spans, (offset,)) for offset in sentence)
     return spans[first:end]

@@ -1,13 +1,54 @@
-"""Whether a gain is significant, and whether confidence scores mean what they say."""
+"""Counts and their F1, whether a gain is significant, and whether scores mean what they say."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence, Set
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from lmgc_hf.scoring.counts import Counts
-
 _RESAMPLED_CELLS = 2_000_000  # Bounds the memory of one block of samples.
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Items matched, predicted and in gold. Add counts to pool them. Scores are in percent.
+
+    With nothing to find and nothing predicted, every score is 100.
+    """
+
+    matched: int = 0
+    predicted: int = 0
+    gold: int = 0
+
+    @classmethod
+    def of(cls, gold: Set[Hashable], predicted: Set[Hashable]) -> Counts:
+        return cls(len(gold & predicted), len(predicted), len(gold))
+
+    def __add__(self, other: Counts) -> Counts:
+        return Counts(self.matched + other.matched, self.predicted + other.predicted, self.gold + other.gold)
+
+    def __radd__(self, other: int) -> Counts:
+        """Lets ``sum`` start from its default of 0."""
+        return self if other == 0 else NotImplemented
+
+    @property
+    def precision(self) -> float:
+        return self._percent_of(self.predicted)
+
+    @property
+    def recall(self) -> float:
+        return self._percent_of(self.gold)
+
+    @property
+    def f1(self) -> float:
+        return self._percent_of((self.predicted + self.gold) / 2)
+
+    def _percent_of(self, total: float) -> float:
+        if not total:
+            return 0.0 if self.predicted or self.gold else 100.0
+        return 100 * self.matched / total
 
 
 def paired_bootstrap(
