@@ -43,8 +43,9 @@ def tokenized(document: Document) -> Document:
             text += " "
         elif text:
             text += "\n\n" if "\n\n" in source[done:start] else space_between(text, source[start:end])
-        starts[start], text, done = len(text), text + source[start:end], end
-        ends[end] = len(text)
+        starts[start] = len(text)
+        text += source[start:end]
+        ends[end], done = len(text), end
     return _moved(replace(document, words=words), text, starts, ends)
 
 

@@ -54,7 +54,8 @@ def corpus_document(name: str, genre: str, pieces: Sequence[CorpusSentence], tre
     text, sentences, edus, words = "", [], [], []
     for piece in pieces:
         text += ("\n\n" if piece.starts_paragraph else space_between(text, piece.text)) if text else ""
-        offset, text = len(text), text + piece.text
+        offset = len(text)
+        text += piece.text
         sentences.append((offset, len(text)))
         edus += [(offset + start, offset + end) for start, end in piece.edus]
         words += [(offset + start, offset + end) for start, end in piece.words]
