@@ -24,22 +24,21 @@ def bundled_cards() -> dict[str, str]:
 def record_test_scores(folder: Path, data_dir: str, recipe: str = "default") -> None:
     """Training never scores the test split, so that nothing is chosen by it."""
     from lmgc_hf.checkpoints.layout import REPORT_FILE
-    from lmgc_hf.data.whole_documents import rebuild_documents
-    from lmgc_hf.evaluation.document_trees import TreeScores
+    from lmgc_hf.data.corpus import sentences_of
+    from lmgc_hf.evaluation.documents import TreeScores
     from lmgc_hf.evaluation.summary import summarize, summarize_in_detail
     from lmgc_hf.pipelines.pipeline import load_pipeline
     from lmgc_hf.training.corpora import read_training_corpus
     from lmgc_hf.training.recipe import load_recipe
 
     report = json.loads((folder / REPORT_FILE).read_bytes())
-    corpus, parser = read_training_corpus(load_recipe(recipe), Path(data_dir)), load_pipeline(folder)
-    rows, members = corpus.splits["test"], corpus.members
-    report["test"] = summarize(parser.model, rows, members) if members else summarize_in_detail(parser, rows)
-    if parser.model.linker:
-        golds = rebuild_documents(rows, corpus.trees)
-        report.setdefault("document_trees", {})["test"] = TreeScores(parser.model, golds).summary(
-            corpora=members
-        )
+    corpus, model = read_training_corpus(load_recipe(recipe), Path(data_dir)), load_pipeline(folder).model
+    golds, members = corpus.splits["test"], corpus.members
+    report["test"] = (
+        summarize(model, sentences_of(golds), members) if members else summarize_in_detail(model, golds)
+    )
+    if model.linker:
+        report.setdefault("document_trees", {})["test"] = TreeScores(model, golds).summary(corpora=members)
     write_atomically(folder / REPORT_FILE, json.dumps(report, indent=2) + "\n")
 
 

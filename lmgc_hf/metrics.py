@@ -1,43 +1,35 @@
-"""The scores of ``lmgc_hf.core.scoring`` as ``evaluate`` metrics.
+"""The scorer as ``evaluate`` metrics.
 
 A prediction or a reference is one sentence: a result of the pipeline, or a row of a corpus. For
 ``scope="document"`` it is a result, or ``Document.to_dict()``.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
 import evaluate
-from datasets import Features, Value
+from datasets import Features
 
-from lmgc_hf.data.builder import SENTENCE_FEATURES
-from lmgc_hf.document.sentence import Sentence, sentence_from_record
-from lmgc_hf.scoring.counts import (
-    Counts,
-    disrpt_counts,
-    document_counts,
-    original_parseval_counts,
-    paired,
-    parseval_counts,
-    segmentation_counts,
-)
+from lmgc_hf.data.builder import features
+from lmgc_hf.document import Document
+from lmgc_hf.document.schema import RANGE, RELATION, Record, checked, without
+from lmgc_hf.scoring.scorer import PARSEVAL, Scorer
 from lmgc_hf.text.sentences import split_sentences
 
-Record = Mapping[str, Any]
-_ANALYSIS = {"text": Value("string"), **{key: SENTENCE_FEATURES[key] for key in ("edus", "relations")}}
-_ANALYSIS["sentences"] = SENTENCE_FEATURES["edus"]
+_SCORED = {"text": str, "sentences": [RANGE], "edus": [RANGE], "relations": [without(RELATION, "score")]}
 
 
 class _SentenceMetric(evaluate.Metric):
     """Keeps of each record only what is scored, since ``evaluate`` refuses keys that it was not told of."""
 
     def _info(self) -> evaluate.MetricInfo:
-        features = Features({"predictions": _ANALYSIS, "references": _ANALYSIS})
-        return evaluate.MetricInfo(description=self.__doc__, citation="", features=features)
+        columns = Features(features({"predictions": _SCORED, "references": _SCORED}))
+        return evaluate.MetricInfo(description=self.__doc__, citation="", features=columns)
 
     def add_batch(self, *, predictions: Iterable[Record] = (), references: Iterable[Record] = ()) -> None:
         """Adds sentences for the next ``compute``."""
-        super().add_batch(predictions=[*map(_scored, predictions)], references=[*map(_scored, references)])
+        super().add_batch(
+            predictions=_scored(predictions, "predictions"), references=_scored(references, "references")
+        )
 
     def add(self, *, prediction: Record, reference: Record) -> None:
         """Adds one sentence for the next ``compute``."""
@@ -50,8 +42,8 @@ class SegmentationMetric(_SentenceMetric):
     def _compute(
         self, predictions: Sequence[Record], references: Sequence[Record], disrpt: bool = False
     ) -> dict[str, float]:
-        count = disrpt_counts if disrpt else segmentation_counts
-        total = sum((count(*pair) for pair in _pairs(references, predictions, with_trees=False)), Counts())
+        scorer = Scorer(_documents(references, "references"), _documents(predictions, "predictions"))
+        total = scorer.total("disrpt" if disrpt else "boundaries")
         return {"precision": total.precision, "recall": total.recall, "f1": total.f1}
 
 
@@ -75,54 +67,39 @@ class ParsevalMetric(_SentenceMetric):
         classes: Mapping[str, str] | None = None,
         scope: str = "sentence",
     ) -> dict[str, float]:
-        pairs = _pairs(references, predictions, with_trees=True)
-        if scope == "document":
-            records = zip(pairs, references, predictions, strict=True)
-            counts = [
-                _document_counts(*pair, gold["sentences"] or own["sentences"], classes)
-                for pair, gold, own in records
-            ]
-        elif scope == "sentence":
-            counts = [
-                (original_parseval_counts if original else parseval_counts)(*pair, classes) for pair in pairs
-            ]
-        else:
+        if scope not in ("sentence", "document"):
             raise ValueError(f"scope must be 'sentence' or 'document', not {scope!r}")
-        return {metric: sum((each[metric] for each in counts), Counts()).f1 for metric in counts[0]}
+        golds, found = _trees(references, "references"), _trees(predictions, "predictions")
+        if scope == "sentence" and not original:
+            return Scorer(golds, found, classes).f1(PARSEVAL)
+        metrics = {metric: f"original_{metric}" for metric in (*PARSEVAL, "full")}
+        if scope == "document":
+            metrics |= {f"above_sentence_{metric}": f"above_sentence_{metric}" for metric in metrics}
+            for gold, own in zip(golds, found, strict=False):
+                gold.sentences = gold.sentences or own.sentences or split_sentences(gold.text)
+        scorer = Scorer(golds, found, classes)
+        return {name: scorer.total(metric).f1 for name, metric in metrics.items()}
 
 
-def _document_counts(
-    gold: Sentence, predicted: Sentence, sentences: Sequence[Record], classes: Mapping[str, str] | None
-) -> dict[str, Counts]:
-    starts = [sentence["start"] for sentence in sentences] or [
-        start for start, _ in split_sentences(gold.text)
-    ]
-    counts = document_counts(gold, predicted, starts, classes)
-    return counts["all"] | {
-        f"above_sentence_{metric}": each for metric, each in counts["above_sentence"].items()
-    }
+def _scored(records: Iterable[Record], side: str) -> list[Record]:
+    kept = (checked(record, _SCORED, f"{side}[{index}]") for index, record in enumerate(records))
+    return [record | {key: record[key] or [] for key in ("sentences", "relations")} for record in kept]
 
 
-def _scored(record: Record) -> dict[str, Any]:
-    return {
-        "text": record["text"],
-        "edus": [{key: edu[key] for key in ("start", "end")} for edu in record["edus"]],
-        "sentences": [{key: each[key] for key in ("start", "end")} for each in record.get("sentences") or ()],
-        "relations": [
-            {key: relation[key] for key in ("left", "right", "nuclearity", "label")}
-            for relation in record.get("relations", ())
-        ],
-    }
+def _documents(records: Sequence[Record], side: str) -> list[Document]:
+    documents = []
+    for index, record in enumerate(records):
+        try:
+            documents.append(Document.from_dict(record))
+        except ValueError as error:
+            raise ValueError(f"{side}[{index}]: {error}") from None
+    return documents
 
 
-def _pairs(
-    references: Sequence[Record], predictions: Sequence[Record], with_trees: bool
-) -> Iterator[tuple[Sentence, Sentence]]:
-    def read(records: Sequence[Record], side: str) -> Iterator[Sentence]:
-        for index, record in enumerate(records):
-            try:
-                yield sentence_from_record(record if with_trees else {**record, "relations": None})
-            except ValueError as error:
-                raise ValueError(f"{side}[{index}]: {error}") from None
-
-    return paired(list(read(references, "references")), list(read(predictions, "predictions")))
+def _trees(records: Sequence[Record], side: str) -> list[Document]:
+    documents = _documents(records, side)
+    for index, each in enumerate(documents):
+        if len(each.roots) > 1:
+            cause = f"these {len(each.relations())} relation(s) are not one binary tree over {len(each.edus)} EDU(s)"
+            raise ValueError(f"{side}[{index}]: {cause}")
+    return documents

@@ -12,8 +12,11 @@ from lmgc_hf.cli.messages import say
 from lmgc_hf.cli.options import add_runtime_arguments, count
 from lmgc_hf.cli.protection import OutputFiles, add_overwrite_argument
 from lmgc_hf.data.candidates import format_candidates
-from lmgc_hf.data.conditions import TEXT_STYLES, select_rows, short_rows
+from lmgc_hf.data.conditions import TEXT_STYLES, sample, short
+from lmgc_hf.data.corpus import labels_of, sentences_of
+from lmgc_hf.document.labels import label_classes
 from lmgc_hf.document.sentence import Candidate
+from lmgc_hf.scoring.scorer import class_frequencies
 
 HELP = "Score models on GUM, RST-DT or your own annotated files."
 
@@ -89,10 +92,9 @@ def run(args: argparse.Namespace) -> int:
 
     if args.data_dir is None:
         from lmgc_hf.evaluation.own_candidates import CandidateFile
-        from lmgc_hf.pipelines.pipeline import load_pipeline
 
         candidates = CandidateFile(args.candidates, args.num_candidates)
-        model = load_pipeline(next(iter(models.values())), args.device, revision=args.revision).model
+        model = _load(next(iter(models.values())), args)
         keep(candidates.rerank(model, list(candidates.groups)))
         return 0
 
@@ -146,27 +148,22 @@ def _evaluate(
     args: argparse.Namespace, models: Mapping[str, str], keep: Callable[..., None] | None
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     from lmgc_hf.cli.held_out import read_held_out
-    from lmgc_hf.evaluation.breakdowns import label_frequencies
     from lmgc_hf.evaluation.own_candidates import CandidateFile
-    from lmgc_hf.evaluation.results import gather_results
-    from lmgc_hf.evaluation.systems import Plan, rerank_with_systems, run_systems
-    from lmgc_hf.evaluation.tasks import gold_labels, label_classes
-    from lmgc_hf.pipelines.pipeline import load_pipeline
+    from lmgc_hf.evaluation.systems import Gold, Plan, gather_results, rerank_with_systems, run_systems
 
     data = read_held_out(args, models.values())
-    chosen = select_rows(short_rows(data.rows, args.max_words), args.max_tokens, args.max_sentences)
-    if not chosen:
+    # The sample is drawn before the style, so that it is the same in each.
+    chosen = sample(short(sentences_of(data.documents), args.max_words, args.max_tokens), args.max_sentences)
+    if not (ids := {sentence.id for sentence in chosen}):
         raise ValueError(f"no {data.split} sentence is short enough for --max_words or --max_tokens")
-    rows = [TEXT_STYLES[args.text](row) for row in chosen]
-    training_rows = data.corpus.rows("train")
-    labels = gold_labels([*training_rows, *rows])
+    documents = list(map(TEXT_STYLES[args.text], data.documents))
+    sentences = [sentence for sentence in sentences_of(documents) if sentence.id in ids]
+    training = sentences_of(data.corpus.splits["train"])
+    gold = Gold(documents, sentences, labels_of([*training, *sentences]))
     candidates = args.candidates and CandidateFile(args.candidates, args.num_candidates)
 
     # A mistake in the last name, or in the report's folder, must not surface after hours of scoring.
-    loaders = {
-        name: partial(load_pipeline, model, args.device, revision=args.revision)
-        for name, model in models.items()
-    }
+    loaders = {name: partial(_load, model, args) for name, model in models.items()}
     for load in list(loaders.values())[1:]:
         load()
     if args.report:
@@ -183,55 +180,52 @@ def _evaluate(
         bootstrap_samples=args.bootstrap_samples,
     )
     if candidates:
-        systems = rerank_with_systems(loaders, rows, labels, candidates, keep)
+        systems = rerank_with_systems(loaders, gold, candidates, keep)
     else:
-        systems = run_systems(loaders, rows, labels, plan)
+        systems = run_systems(loaders, gold, plan)
     results = {
         "corpus": data.corpus.name,
         "split": data.split,
         "notes": data.notes,
         **{option: getattr(args, option) for option in ("text", *_SAMPLING)},
-        "training_labels": label_frequencies(training_rows, label_classes(labels)),
-        **gather_results(systems, plan),
+        "training_labels": class_frequencies(training, label_classes(gold.labels)),
+        **gather_results(systems, gold, plan),
     }
     return results, {name: system.label_embeddings for name, system in systems.items()}
 
 
-def _evaluate_documents(args: argparse.Namespace, models: Mapping[str, str]) -> None:
-    from lmgc_hf.cli.held_out import read_held_out
-    from lmgc_hf.data.whole_documents import rebuild_documents
-    from lmgc_hf.evaluation.document_tables import document_tables
-    from lmgc_hf.evaluation.document_trees import TreeScores
-    from lmgc_hf.models.options import Options
+def _load(model: str, args: argparse.Namespace) -> Any:
     from lmgc_hf.pipelines.pipeline import load_pipeline
 
+    return load_pipeline(model, args.device, revision=args.revision).model
+
+
+def _evaluate_documents(args: argparse.Namespace, models: Mapping[str, str]) -> None:
+    from lmgc_hf.cli.held_out import read_held_out
+    from lmgc_hf.evaluation.document_tables import document_tables
+    from lmgc_hf.evaluation.documents import TreeScores
+    from lmgc_hf.models.options import Options
+
     data = read_held_out(args, models.values())
-    corpus, split, rows = data.corpus, data.split, [TEXT_STYLES[args.text](row) for row in data.rows]
-    documents = rebuild_documents(rows, corpus.trees)
+    documents = list(map(TEXT_STYLES[args.text], data.documents))
     if not (golds := [document for document in documents if len(document.roots) == 1]):
         raise ValueError(
-            f"--scope document needs documents that are annotated as one tree, and {split} has none"
+            f"--scope document needs documents that are annotated as one tree, and {data.split} has none"
         )
     options = Options(scope="document", num_candidates=args.num_candidates, quantize=args.quantize)
-    load = partial(load_pipeline, device=args.device, revision=args.revision)
     for model in list(models.values())[1:]:
-        load(model).model.check(options)
-    systems = {name: TreeScores(load(model).model, golds, options) for name, model in models.items()}
-    genres = {row["document"]: row["genre"] for row in rows} if args.by_genre else None
+        _load(model, args).check(options)
+    systems = {name: TreeScores(_load(model, args), golds, options) for name, model in models.items()}
     results: dict[str, Any] = {
-        **{
-            "corpus": corpus.name,
-            "split": split,
-            "text": args.text,
-            "scope": "document",
-            "notes": data.notes,
-        },
-        **{
-            "documents": len(golds),
-            "skipped_forests": len(documents) - len(golds),
-            "baseline": args.baseline,
-        },
-        "systems": {name: system.summary(genres) for name, system in systems.items()},
+        "corpus": data.corpus.name,
+        "split": data.split,
+        "text": args.text,
+        "scope": "document",
+        "notes": data.notes,
+        "documents": len(golds),
+        "skipped_forests": len(documents) - len(golds),
+        "baseline": args.baseline,
+        "systems": {name: system.summary(args.by_genre) for name, system in systems.items()},
     }
     for name in systems.keys() - {args.baseline} if args.baseline else ():
         results["systems"][name]["p_values"] = systems[name].p_values(

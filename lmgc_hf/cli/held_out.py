@@ -11,10 +11,10 @@ from lmgc_hf.checkpoints.backbones import checkpoint_folder
 from lmgc_hf.checkpoints.history import TEXTS, read_lineage, splits_of_texts
 from lmgc_hf.checkpoints.layout import CONFIG_FILE, Json, read_json
 from lmgc_hf.cli.messages import say
-from lmgc_hf.data.corpus import describe_corpus, read_corpus
-from lmgc_hf.data.rows import Corpus, Row
-from lmgc_hf.data.splits import document_digests
-from lmgc_hf.data.whole_documents import rebuild_documents
+from lmgc_hf.data.corpus import Corpus
+from lmgc_hf.data.reading import describe_corpus, read_corpus
+from lmgc_hf.data.splits import text_digest
+from lmgc_hf.document import Document
 from lmgc_hf.text.languages import ENGLISH, is_english
 
 # For each --split, the splits of a model's own run whose documents are left out.
@@ -27,12 +27,12 @@ class HeldOut:
 
     corpus: Corpus
     split: str
-    rows: list[Row]
+    documents: list[Document]
     notes: list[str]
 
 
 def read_held_out(args: argparse.Namespace, models: Iterable[str]) -> HeldOut:
-    """The corpus and the rows to score."""
+    """The corpus and the documents to score."""
     folders = [checkpoint_folder(resolve_model(model), revision=args.revision) for model in models]
     records = [record for folder in folders for record in read_lineage(folder)]
     seen = splits_of_texts(records)
@@ -42,7 +42,7 @@ def read_held_out(args: argparse.Namespace, models: Iterable[str]) -> HeldOut:
     split = asked or ("test" if corpus.has_own_splits else "all")
     if not corpus.has_own_splits and asked != "all":
         _check_recorded(records, args.data_dir)
-    if not (rows := corpus.rows(split)):
+    if not (documents := corpus.documents(split)):
         raise ValueError(f"{args.data_dir} has no {split} sentences; to score what it has, add --split all")
     if split == "all" and not corpus.has_own_splits:
         for note in (note for note in corpus.notes if note.startswith(("Skipped", "Ignored"))):
@@ -50,7 +50,7 @@ def read_held_out(args: argparse.Namespace, models: Iterable[str]) -> HeldOut:
     else:
         print(describe_corpus(corpus), file=sys.stderr)
 
-    uses = {name: seen.get(digest) for name, digest in document_digests(rows).items()}
+    uses = {document.id: seen.get(text_digest(document.text)) for document in documents}
     familiar = {name for name, use in uses.items() if use in _TOO_FAMILIAR.get(asked, ())}
     if familiar == uses.keys():
         raise ValueError(
@@ -64,8 +64,8 @@ def read_held_out(args: argparse.Namespace, models: Iterable[str]) -> HeldOut:
         )
     if learned := [name for name, use in uses.items() if use == "train" and name not in familiar]:
         notes.append(f"A model was trained on {len(learned):,} of these {len(uses):,} document(s).")
-    rows = [row for row in rows if row["document"] not in familiar]
-    return HeldOut(corpus, split, rows, notes + _language_notes(folders, rows))
+    documents = [document for document in documents if document.id not in familiar]
+    return HeldOut(corpus, split, documents, notes + _language_notes(folders, documents))
 
 
 def _check_recorded(records: Sequence[Json], data_dir: str) -> None:
@@ -76,9 +76,9 @@ def _check_recorded(records: Sequence[Json], data_dir: str) -> None:
         )
 
 
-def _language_notes(folders: Sequence[Path], rows: Sequence[Row]) -> list[str]:
+def _language_notes(folders: Sequence[Path], documents: Sequence[Document]) -> list[str]:
     if all(read_json(folder / CONFIG_FILE).get("languages") != [ENGLISH] for folder in folders):
         return []
-    foreign = [document.id for document in rebuild_documents(rows) if not is_english(document.text)]
+    foreign = [document.id for document in documents if not is_english(document.text)]
     note = f"A model knows only English, which these do not seem to be: {', '.join(foreign)}."
     return [note] if foreign else []

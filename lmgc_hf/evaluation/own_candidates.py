@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from lmgc_hf.data.candidates import read_candidates
-from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
-from lmgc_hf.document.sentence import Candidate
+from lmgc_hf.data.rows import is_in_task
+from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import StrPath
 from lmgc_hf.models.rst import RSTModel
@@ -27,18 +27,16 @@ class CandidateFile:
             if cause := self._fault(group):
                 raise FormatError(path, None, f"sentence {sentence_id!r}: {cause}")
 
-    def task_for(self, rows: Sequence[Row]) -> str:
+    def task_for(self, golds: Sequence[Sentence]) -> str:
         """Task a for segmentations, b for trees that are all over the gold EDUs, and otherwise c."""
-        given = [row for row in rows if row["id"] in self.groups]
-        for row in given:
-            if (text := self.groups[row["id"]][0].sentence.text) != row["text"]:
-                cause = f"sentence {row['id']!r} reads {text!r}, but {row['text']!r} in the corpus"
+        given = [(gold, self.groups[gold.id][0].sentence) for gold in golds if gold.id in self.groups]
+        for gold, first in given:
+            if first.text != gold.text:
+                cause = f"sentence {gold.id!r} reads {first.text!r}, but {gold.text!r} in the corpus"
                 raise FormatError(self.path, None, cause)
-        has_gold_edus = all(
-            self.groups[row["id"]][0].sentence.edu_spans == row_to_sentence(row).edu_spans for row in given
-        )
+        has_gold_edus = all(first.edu_spans == gold.edu_spans for gold, first in given)
         task = "a" if not self.has_trees else "b" if has_gold_edus else "c"
-        needed = [row["id"] for row in task_rows(rows, task)]
+        needed = [gold.id for gold in golds if is_in_task(gold, task)]
         if missing := [sentence_id for sentence_id in needed if sentence_id not in self.groups]:
             cause = (
                 f"lacks {len(missing)} of the {len(needed)} sentences of task {task}, such as {missing[0]!r}"

@@ -1,17 +1,19 @@
 """The figures that a model card shows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from lmgc_hf.data.mixture import rows_from
-from lmgc_hf.data.rows import Row
-from lmgc_hf.evaluation.breakdowns import by_genre, by_relation, label_frequencies
-from lmgc_hf.evaluation.predictor import Predictor
-from lmgc_hf.evaluation.systems import Plan, run_systems
-from lmgc_hf.evaluation.tasks import Task, gold_labels, label_classes, run_tasks
+from lmgc_hf.data.corpus import from_member, labels_of, sentences_of
+from lmgc_hf.document import Document
+from lmgc_hf.document.labels import label_classes
+from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.evaluation.systems import Gold, Plan, by_genre, run_system
+from lmgc_hf.evaluation.tasks import TREE_METRICS, Predictor, Task, run_tasks
 from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.scoring.scorer import class_frequencies
 
-_TREE_METRICS = {metric: metric for metric in ("span", "nuclearity", "relation", "relation_fine")}
+_TREE_METRICS = {metric: metric for metric in TREE_METRICS}
 _SECTIONS = {
     "a": (
         "segmentation",
@@ -22,10 +24,10 @@ _SECTIONS = {
 }
 
 
-def summarize(model: RSTModel, rows: Iterable[Row], corpora: Sequence[str] = ()) -> dict[str, Any]:
+def summarize(model: RSTModel, sentences: Sequence[Sentence], corpora: Sequence[str] = ()) -> dict[str, Any]:
     """The scores of tasks a, b and c on one split, in percent, with reranking on and off.
 
-    The result is ready for JSON. ``relation`` is by coarse class, and a task without rows is left out::
+    The result is ready for JSON. ``relation`` is by coarse class, and a task without sentences is left out::
 
         {"sentences": {"segmentation": 1575, "gold_edus": 761, "predicted_edus": 1478},
          "reranked": {"segmentation": {"precision": ..., "recall": ..., "f1": ...},
@@ -35,22 +37,21 @@ def summarize(model: RSTModel, rows: Iterable[Row], corpora: Sequence[str] = ())
 
     For the ``corpora`` of a mixture, the key ``corpora`` has the same for each.
     """
-    sentences = list(rows)
     was_training = model.training
     try:
         predictor = Predictor(model.eval())
-        own = {name: _scores(predictor, each) for name in corpora if (each := rows_from(name, sentences))}
+        own = {name: _scores(predictor, each) for name in corpora if (each := from_member(name, sentences))}
         return _scores(predictor, sentences) | ({"corpora": own} if own else {})
     finally:
         model.train(was_training)
 
 
-def _scores(predictor: Predictor, rows: Sequence[Row]) -> dict[str, Any]:
-    classes = label_classes(gold_labels(rows), predictor.model.parser.labels)
-    return _task_scores(run_tasks(predictor, rows, classes))
+def _scores(predictor: Predictor, golds: Sequence[Sentence]) -> dict[str, Any]:
+    classes = label_classes(labels_of(golds), predictor.model.parser.labels)
+    return _task_scores(run_tasks(predictor, golds, classes))
 
 
-def summarize_in_detail(pipeline: Any, rows: Iterable[Row]) -> dict[str, Any]:
+def summarize_in_detail(model: RSTModel, documents: Sequence[Document]) -> dict[str, Any]:
     """``summarize``, with the scores of whole documents, of each genre, and of each class and label.
 
     A corpus with one level of labels has no ``classes``. The added keys are::
@@ -60,18 +61,18 @@ def summarize_in_detail(pipeline: Any, rows: Iterable[Row]) -> dict[str, Any]:
          "classes": {"joint": {"nodes": 410, "reranked": ..., "base": ...}},
          "labels": {"joint-list": {...}}}
     """
-    sentences = list(rows)
-    [system] = run_systems(
-        {"": lambda: pipeline}, sentences, gold_labels(sentences), Plan(documents=True)
-    ).values()
+    sentences = sentences_of(documents)
+    system = run_system(model, Gold(documents, sentences, labels_of(sentences)), Plan(documents=True))
     summary = _task_scores(system.tasks)
     summary["documents"] = {
         pick: {metric: round(score, 2) for metric, score in scores.items()}
         for pick, scores in system.details["documents"].items()
     }
-    summary["genres"] = {genre: _genre_scores(tasks) for genre, tasks in by_genre(system.tasks).items()}
+    summary["genres"] = {
+        genre: _genre_scores(tasks) for genre, tasks in by_genre(system.tasks, documents).items()
+    }
     if task := system.tasks.get("b"):
-        summary["labels"] = _relation_scores(Task(task.name, task.rows, {}, task.picks))
+        summary["labels"] = _relation_scores(replace(task, classes={}))
         if task.classes:
             summary["classes"] = _relation_scores(task)
     return summary
@@ -85,10 +86,10 @@ def _genre_scores(tasks: Mapping[str, Any]) -> dict[str, float]:
 
 
 def _relation_scores(task: Task) -> dict[str, dict[str, float]]:
-    scores = {pick: by_relation(task, pick) for pick in ("reranked", "base")}
+    scores = {pick: task.scorer(pick).f1_by_class() for pick in ("reranked", "base")}
     return {
         label: {"nodes": nodes, **{pick: round(each[label], 2) for pick, each in scores.items()}}
-        for label, nodes in label_frequencies(task.rows, task.classes).items()
+        for label, nodes in class_frequencies(task.golds, task.classes).items()
     }
 
 
@@ -96,7 +97,7 @@ def _task_scores(tasks: Mapping[str, Task]) -> dict[str, Any]:
     summary: dict[str, Any] = {"sentences": {}, "reranked": {}, "base": {}, "oracle": {}}
     for name, task in tasks.items():
         section, metrics = _SECTIONS[name]
-        summary["sentences"][section] = len(task.rows)
+        summary["sentences"][section] = len(task.golds)
         for pick in ("reranked", "base", "oracle"):
             scores = task.scores(pick)
             summary[pick][section] = {key: round(scores[metric], 2) for key, metric in metrics.items()}

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
-from lmgc_hf.evaluation.breakdowns import NO_NODE
+from lmgc_hf.evaluation.systems import NO_NODE
 from lmgc_hf.text.printing import printable
 
 _BASE, _RERANKED, _MUTED = "#d55e00", "#0072b2", "#999999"  # Told apart with any colour vision.

@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from lmgc_hf.scoring.common_ground import Labels, shared_nodes
-from lmgc_hf.scoring.counts import Counts, Nodes, counts_with_full, node_counts, segmentation_counts
-from lmgc_hf.scoring.pairs import Annotations, Pair, pair_up
+from lmgc_hf.scoring.common_ground import Labels, shared_nodes, shared_part
+from lmgc_hf.scoring.pairs import Annotation, Annotations, Sides, pair_up
+from lmgc_hf.scoring.scorer import Pair
+from lmgc_hf.scoring.statistics import Counts
 
 METRICS = ("segmentation", "span", "nuclearity", "relation", "full")
 
@@ -33,23 +34,23 @@ def compare(
     return agreement(pairs, Labels.of(pairs, labels), unpaired)
 
 
-def agreement(pairs: Sequence[Pair], labels: Labels, unpaired: Sequence[str] = ()) -> dict[str, Any]:
+def agreement(pairs: Sequence[Sides], labels: Labels, unpaired: Sequence[str] = ()) -> dict[str, Any]:
     """The result of ``compare``."""
     totals: dict[str, Counts] = defaultdict(Counts)
     nuclearities, relations, documents = Counter[tuple[str, str]](), Counter[tuple[str, str]](), []
     sizes = [sum(len(pair[side].analysis.tree or ()) for pair in pairs) for side in (0, 1)]
     for first, second in pairs:
         ours, theirs = (shared_nodes(*sides, labels.classes) for sides in ((first, second), (second, first)))
-        counts = _node_counts(ours, theirs, labels) if all(sizes) else dict.fromkeys(METRICS, Counts())
-        counts["segmentation"] = segmentation_counts(first.analysis, second.analysis)
+        counts = _node_counts(first, second, labels) if all(sizes) else dict.fromkeys(METRICS, Counts())
+        counts["segmentation"] = Pair(first.analysis, second.analysis).counts("boundaries")
         documents.append(
             {"a": first.place, "b": second.place, **{name: _f1(counts[name]) for name in METRICS}}
         )
         for name in METRICS:
             totals[name] += counts[name]
         for extent in filter(theirs.__contains__, ours):
-            nuclearities[ours[extent][0], theirs[extent][0]] += 1
-            relations[ours[extent][1], theirs[extent][1]] += 1
+            nuclearities[ours[extent].nuclearity, theirs[extent].nuclearity] += 1
+            relations[ours[extent].label, theirs[extent].label] += 1
     choices = Counter({pair: count for pair, count in relations.items() if labels.one_sided.isdisjoint(pair)})
     return {
         **{name: _f1(totals[name]) for name in METRICS},
@@ -71,17 +72,14 @@ def agreement(pairs: Sequence[Pair], labels: Labels, unpaired: Sequence[str] = (
     }
 
 
-def _node_counts(ours: Nodes, theirs: Nodes, labels: Labels) -> dict[str, Counts]:
-    counts = node_counts(ours, theirs)
-    one_sided = {
-        extent for nodes in (ours, theirs) for extent in nodes if nodes[extent][1] in labels.one_sided
-    }
-    ours, theirs = (
-        {extent: node for extent, node in nodes.items() if labels.level and extent not in one_sided}
-        for nodes in (ours, theirs)
-    )
-    labelled = counts_with_full(ours, theirs)
-    return counts | {name: labelled[name] for name in ("relation", "full")}
+def _node_counts(first: Annotation, second: Annotation, labels: Labels) -> dict[str, Counts]:
+    sides = shared_part(first, second), shared_part(second, first)
+    nodes = (each for side in sides for each in side.attachments.items())
+    one_sided = {extent for extent, node in nodes if labels.classes[node.label] in labels.one_sided}
+    ours, theirs = (side.keeping(lambda span: bool(labels.level) and span not in one_sided) for side in sides)
+    shapes, labelled = Pair(*sides), Pair(ours, theirs, labels.classes)
+    pairs = {"span": shapes, "nuclearity": shapes, "relation": labelled, "full": labelled}
+    return {name: pair.counts(f"original_{name}") for name, pair in pairs.items()}
 
 
 def _f1(counts: Counts) -> float | None:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from lmgc_hf.document.labels import coarse_labels
 from lmgc_hf.document.trees import SAME_UNIT
 from lmgc_hf.formats.rs3_writer import declared_inventory
-from lmgc_hf.scoring.counts import Nodes, attachments
-from lmgc_hf.scoring.pairs import Annotation, Pair
+from lmgc_hf.scoring.pairs import Annotation, Sides
+from lmgc_hf.scoring.scorer import Bracket, Bracketing
+from lmgc_hf.text.words import Span
 
 _LEAST_SHARED = 0.5  # Of each side's relations, for the two to have one set of labels.
 
@@ -29,7 +30,7 @@ class Labels:
     one_sided: frozenset[str]
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair], level: str) -> "Labels":
+    def of(cls, pairs: Sequence[Sides], level: str) -> "Labels":
         """At this level, or by classes if that is all that one side has."""
         if level not in ("fine", "coarse"):
             raise ValueError(f"labels must be 'fine' or 'coarse', not {level!r}")
@@ -74,12 +75,15 @@ class _Side:
         return bool(own & names) and own <= set(other.classes().values())
 
 
-def shared_nodes(own: Annotation, other: Annotation, classes: Mapping[str, str]) -> Nodes:
-    """One side's nodes, less those that join separate trees of the other, which says nothing about them."""
-    words = other.analysis.words
-    starts = [words[root.start][0] for root in other.document.roots]
-    return {
-        (start, end): node
-        for (start, end), node in attachments(own.analysis, classes).items()
-        if bisect_right(starts, start) == bisect_right(starts, end - 1)
-    }
+def shared_part(own: Annotation, other: Annotation) -> Bracketing:
+    """One side without the nodes that join separate trees of the other, which says nothing about them."""
+    starts = [other.analysis.edges[root.start] for root in other.document.roots]
+    return own.analysis.keeping(
+        lambda span: bisect_right(starts, span[0]) == bisect_right(starts, span[1] - 1)
+    )
+
+
+def shared_nodes(own: Annotation, other: Annotation, classes: Mapping[str, str]) -> dict[Span, Bracket]:
+    """The nodes of that part, with the labels that are compared."""
+    nodes = shared_part(own, other).attachments
+    return {extent: node._replace(label=classes[node.label]) for extent, node in nodes.items()}

@@ -14,11 +14,11 @@ from typing import Any
 import regex
 
 from lmgc_hf.document import Document
-from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import StrPath, visible_files
 from lmgc_hf.formats.recognition import suffix_format
 from lmgc_hf.formats.registry import READABLE
+from lmgc_hf.scoring.scorer import Bracketing
 
 Annotations = StrPath | Document | Mapping[str, Any] | Iterable[Document | Mapping[str, Any]]
 _SPACING = regex.compile(r"[\s\p{Cf}]+")
@@ -39,16 +39,14 @@ class Annotation:
         return [_SPACING.sub("", unicodedata.normalize("NFD", edu.text)) for edu in self.document.edus]
 
     @cached_property
-    def analysis(self) -> Sentence:
-        """Parseval only compares nodes, so a document can pass for one sentence whose words are its EDUs."""
+    def analysis(self) -> Bracketing:
+        """Over the text without its spacing."""
         edges = list(accumulate(map(len, self.pieces), initial=0))
-        tree = self.document.relations()
-        words = tuple(pairwise(edges))
-        return Sentence("".join(self.pieces), words, tuple(range(len(words))), tree)
+        return Bracketing("".join(self.pieces), edges, self.document.relations())
 
     def around(self, offset: int) -> str:
         """Where an offset into the text without spacing lies, for a message."""
-        words, edus = self.analysis.words, self.document.edus
+        words, edus = list(pairwise(self.analysis.edges)), self.document.edus
         index = next((index for index, (_, end) in enumerate(words) if end > offset), None)
         if index is None:
             return f"{self.place} ends"
@@ -59,12 +57,12 @@ class Annotation:
         return f"EDU {index + 1} of {self.place} reads {before + '‸' + after!r}"
 
 
-Pair = tuple[Annotation, Annotation]
+Sides = tuple[Annotation, Annotation]
 
 
 def pair_up(
     first: Annotations, second: Annotations, encoding: str | None = None
-) -> tuple[list[Pair], list[str]]:
+) -> tuple[list[Sides], list[str]]:
     """The pairs, and the places of the documents that have no partner. Paired texts must be the same."""
     left, right = _read(first, "A", encoding), _read(second, "B", encoding)
     partner: dict[Annotation, Annotation] = {}

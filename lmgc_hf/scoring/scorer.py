@@ -18,8 +18,8 @@ A relation matches on extent and class, whatever its nuclearity. ``full`` asks f
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
-from collections import Counter
+from bisect import bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -73,8 +73,11 @@ class Bracketing:
         kept = (each for each in self.relations if is_kept(self.extent(each.start, each.end)))
         return replace(self, tree=tuple(kept))
 
+    def sentence_at(self, offset: int) -> int:
+        return bisect_right(self.sentence_starts, offset) - 1
+
     def crosses_sentences(self, extent: Span) -> bool:
-        return bisect_right(self.sentence_starts, extent[0]) != bisect_left(self.sentence_starts, extent[1])
+        return self.sentence_at(extent[0]) != self.sentence_at(extent[1] - 1)
 
     @property
     def relations(self) -> Tree:
@@ -186,3 +189,19 @@ class Scorer:
             )
             table.update((gold.get(extent), predicted.get(extent)) for extent in gold | predicted)
         return table
+
+    def f1_by_class(self) -> dict[str, float]:
+        """RST-Parseval's relation F1 for each class that gold has."""
+        totals: dict[str | None, Counts] = defaultdict(Counts)
+        for (gold, predicted), count in self.confusion().items():
+            totals[gold] += Counts(matched=count * (gold == predicted), gold=count)
+            totals[predicted] += Counts(predicted=count)
+        return {name: totals[name].f1 for name in sorted(filter(None, totals)) if totals[name].gold}
+
+
+def class_frequencies(sentences: Iterable[Sentence], classes: Classes) -> dict[str, int]:
+    """How many of RST-Parseval's nodes carry each class, the commonest first."""
+    labels = (
+        half.label for each in sentences for relation in each.tree or () for half in relation.children()
+    )
+    return dict(Counter(classes.get(label, label) for label in labels).most_common())

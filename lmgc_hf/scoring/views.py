@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
+from itertools import pairwise
 from typing import Any
 
 from lmgc_hf.document import Document
@@ -9,7 +10,7 @@ from lmgc_hf.formats.diagram import Mark
 from lmgc_hf.formats.pages import html_page, trees_html
 from lmgc_hf.scoring.agreement import METRICS
 from lmgc_hf.scoring.common_ground import Labels, shared_nodes
-from lmgc_hf.scoring.pairs import Annotation, Pair
+from lmgc_hf.scoring.pairs import Annotation, Sides
 from lmgc_hf.text.printing import Table, printable
 
 _MOST_CONFUSIONS = 10
@@ -23,7 +24,7 @@ def comparison_text(result: Mapping[str, Any]) -> str:
     return "\n\n".join(["\n".join([scores, *map(printable, result["notes"])]), *others]) + "\n"
 
 
-def comparison_page(result: Mapping[str, Any], pairs: Sequence[Pair], labels: Labels) -> str:
+def comparison_page(result: Mapping[str, Any], pairs: Sequence[Sides], labels: Labels) -> str:
     """The tables, and then each pair's binary trees side by side, with their differences marked."""
     blocks = [
         f'<pre style="margin:14px;overflow-x:auto">{escape(comparison_text(result))}</pre>',
@@ -56,11 +57,11 @@ def _tables(result: Mapping[str, Any]) -> Iterator[Table]:
 
 
 def _side(letter: str, own: Annotation, other: Annotation, labels: Labels) -> str:
-    document, words = Document.from_dict(own.document.to_dict()), own.analysis.words
+    document = Document.from_dict(own.document.to_dict())
     ours, theirs = shared_nodes(own, other, labels.classes), shared_nodes(other, own, labels.classes)
-    their_edus, marks = set(other.analysis.words), {}
+    their_edus, marks = set(pairwise(other.analysis.edges)), {}
     for node in document.nodes():
-        extent = words[node.start][0], words[node.end - 1][1]
+        extent = own.analysis.extent(node.start, node.end)
         if node.children and extent not in ours:
             continue
         if extent not in (theirs if node.children else their_edus):
