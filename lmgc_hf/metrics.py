@@ -100,6 +100,7 @@ def _trees(records: Sequence[Record], side: str) -> list[Document]:
     documents = _documents(records, side)
     for index, each in enumerate(documents):
         if len(each.roots) > 1:
-            cause = f"these {len(each.relations())} relation(s) are not one binary tree over {len(each.edus)} EDU(s)"
+            count = len(each.relations())
+            cause = f"these {count} relation(s) are not one binary tree over {len(each.edus)} EDU(s)"
             raise ValueError(f"{side}[{index}]: {cause}")
     return documents

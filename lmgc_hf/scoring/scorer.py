@@ -20,7 +20,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -130,7 +130,7 @@ class Pair:
         right = {key(self.gold, each) for each in self.gold.relations}
         return [(each, key(self.predicted, each) in right) for each in self.predicted.relations]
 
-    def _items(self, side: Bracketing, metric: str) -> set[Hashable]:
+    def _items(self, side: Bracketing, metric: str) -> Set[Hashable]:
         match metric:
             case "sentences":
                 return {*side.sentence_starts}

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmgc_hf import Document, load_corpus
-from lmgc_hf.data.corpus import read_corpus
+from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.data.rows import row_to_sentence
 from lmgc_hf.data.splits import draw_splits, text_digest
 from lmgc_hf.errors import FormatError
@@ -65,9 +65,9 @@ def test_a_flat_folder_is_split_by_document_wherever_it_lies(tmp_path, load):
 def test_adding_and_renaming_files_moves_no_document(tmp_path):
     def splits():
         return {
-            row["document"].removeprefix("moved/"): split
-            for split, rows in read_corpus(tmp_path).splits.items()
-            for row in rows
+            each.id.removeprefix("moved/"): split
+            for split, own in read_corpus(tmp_path).splits.items()
+            for each in own
         }
 
     write_documents(tmp_path, *(f"doc{number}" for number in range(30)))
@@ -96,7 +96,7 @@ def test_the_one_document_with_a_tree_in_a_sentence_is_trained_on(tmp_path):
         write(tmp_path / f"{name}.dis", to_dis(("NN", "next", f"We left {name}.", "They waited.")))
     for subject in ("clerk", "cook", "pilot", "farmer"):
         write(tmp_path / "c.rs3", RS3.replace("clerk", subject))
-        assert {row["document"] for row in read_corpus(tmp_path).splits["train"]} == {"c"}
+        assert {each.id for each in read_corpus(tmp_path).splits["train"]} == {"c"}
 
 
 def test_a_missing_split_is_held_out_of_train(tmp_path, load):

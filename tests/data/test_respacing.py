@@ -1,14 +1,11 @@
 """Treebanks whose files are not spaced as people write, and mixtures of corpora."""
 
-from collections import Counter
-
 import pytest
 
 from lmgc_hf import FormatError
-from lmgc_hf.data.corpus import read_corpus
-from lmgc_hf.data.mixture import mix_corpora, rows_from, weighted_rows
-from lmgc_hf.data.passages import passage_rows
-from lmgc_hf.data.whole_documents import rebuild_documents
+from lmgc_hf.data.corpus import from_member, mix_corpora, sentences_of
+from lmgc_hf.data.reading import read_corpus
+from lmgc_hf.data.rows import document_rows
 from tests.corpora import to_dis, write
 
 RS3 = """<rst><header><relations>
@@ -28,7 +25,8 @@ def edus(row):
 
 def only_row(tmp_path, first, second, **options):
     write(tmp_path / "a.dis", to_dis(("NS", "cause", first, second)))
-    [row] = read_corpus(tmp_path, needed=(), **options).rows("all")
+    [document] = read_corpus(tmp_path, needed=(), **options).documents("all")
+    [row] = document_rows(document)
     return row
 
 
@@ -56,18 +54,15 @@ def test_punctuation_is_closed_up_only_on_request(tmp_path):
 
 def test_gcdt_has_the_paragraphs_of_its_xml_but_not_its_lines(gcdt):
     corpus = read_corpus(gcdt)
-    assert list(corpus.trees) == ["gcdt_news_train", "gcdt_news_dev", "gcdt_news_test"]
-    [document] = rebuild_documents(corpus.splits["train"], corpus.trees)
+    assert [each.id for each in corpus.documents("all")] == [
+        "gcdt_news_train",
+        "gcdt_news_dev",
+        "gcdt_news_test",
+    ]
+    [document] = corpus.splits["train"]
     assert document.text == "春天\n\n我们走了。下雨了[1]。"
     assert [edu.text for edu in document.edus] == ["春天", "我们走了。", "下雨了[1]。"]
-    assert {row["genre"] for row in corpus.rows("all")} == {"news"}
-
-
-def test_a_passage_of_two_chinese_sentences_has_no_space(gcdt):
-    corpus = read_corpus(gcdt)
-    known = {**corpus.splits["train"][0], "relations": [{"nuclearity": "NS", "label": "causal-cause"}]}
-    [passage] = passage_rows(corpus, [known, *corpus.splits["train"][1:]])
-    assert (passage["text"], edus(passage)) == ("我们走了。下雨了[1]。", ["我们走了。", "下雨了[1]。"])
+    assert {each.own_keys["genre"] for each in corpus.documents("all")} == {"news"}
 
 
 def test_another_text_in_the_xml_is_refused_where_it_parts(gcdt):
@@ -78,19 +73,15 @@ def test_another_text_in_the_xml_is_refused_where_it_parts(gcdt):
 
 def test_a_second_annotation_outside_the_splits_follows_its_text(gcdt):
     corpus = read_corpus(gcdt / "data/rs3")
-    assert {row["document"] for row in corpus.splits["test"]} == {
+    assert {each.id for each in corpus.splits["test"]} == {
         "test/gcdt_news_test",
         "double/gcdt_news_double",
     }
 
 
-def test_a_mixture_keeps_namesakes_apart_and_weighs_each_corpus(tiny_gum):
+def test_a_mixture_keeps_namesakes_apart(tiny_gum):
     gum = read_corpus(tiny_gum)
-    mixed = mix_corpora({"a": gum, "ab": gum})
-    assert len(mixed.trees) == 2 * len(gum.trees)
-    assert [row["text"] for row in rows_from("a", mixed.rows("all"))] == [
-        row["text"] for row in gum.rows("all")
-    ]
-    epoch = weighted_rows(mixed.splits["train"], {"a": 2.5, "ab": 0.25})
-    copies = [Counter(Counter(row["id"] for row in rows_from(name, epoch)).values()) for name in ("a", "ab")]
-    assert copies == [{2: 20, 3: 20}, {1: 10}]
+    mixed = mix_corpora({"a": gum, "ab": gum}).documents("all")
+    assert len({each.id for each in mixed}) == 2 * len(gum.documents("all"))
+    assert from_member("a", sentences_of(mixed)) == sentences_of(gum.documents("all"))
+    assert {each.own_keys["genre"].partition(":")[0] for each in from_member("ab", mixed)} == {"ab"}

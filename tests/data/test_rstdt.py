@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.data.rstdt_inventory import FOOTNOTE_EDUS, VALIDATION_DOCUMENTS, relation_class
 from lmgc_hf.errors import FormatError
 from tests.corpora import invent_document, rstdt_path, to_dis, write, write_gum, write_rstdt
@@ -101,12 +102,17 @@ def test_an_edu_over_two_sentences_is_kept_and_reported(read_one, capsys):
     assert "Ignored 1 sentence break(s) inside an EDU in 1 document(s)" in capsys.readouterr().err
 
 
-def test_footnotes_are_dropped_and_reported(read_one, capsys):
+def test_footnotes_are_dropped_and_reported(read_one, rstdt, capsys):
     rows = read_one(
         "We left.\n(See: Mills\n-- WSJ)\n", ["We left.", "(See: Mills", "-- WSJ)"], name="wsj_0603"
     )
     assert [row["text"] for row in rows] == ["We left."]
     assert "Dropped 2 footnote EDU(s)" in capsys.readouterr().err
+    read_one(
+        "Go.\nStay.\n(See: Mills\n-- WSJ)\n", ["Go.", "Stay.", "(See: Mills", "-- WSJ)"], name="wsj_0603"
+    )
+    [document] = (each for each in read_corpus(rstdt).splits["train"] if each.id == "wsj_0603")
+    assert [(each.left, each.right) for each in document.relations()] == [([0, 1], [1, 2])]
 
 
 def test_sentences_from_a_file_or_the_treebank(rstdt, load, tmp_path):

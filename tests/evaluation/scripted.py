@@ -3,15 +3,15 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
-from lmgc_hf.data.rows import CorpusSentence, document_rows
+from lmgc_hf.data.corpus import CorpusSentence, corpus_document
 from lmgc_hf.document.sentence import Candidate
 from lmgc_hf.models.analysis import Analysis
 from tests.data.sentences import analysis
 
 
-def row_of(tree, document="doc", genre="news"):
+def document_of(tree, name="doc", genre="news"):
     gold = analysis(tree)
-    return next(document_rows(document, genre, [CorpusSentence(gold.text, gold.edu_spans)], gold.tree))
+    return corpus_document(name, genre, [CorpusSentence(gold.text, gold.edu_spans)], gold.tree)
 
 
 class ScriptedModel:
@@ -34,19 +34,19 @@ class ScriptedModel:
     def eval(self):
         return self.train(False)
 
-    def analyze(self, sentences, options):
+    def decode(self, sentences, options):
         self.seen += sentences
         return [self._analyze(sentence, options) for sentence in sentences]
 
     def _analyze(self, sentence, options):
-        segmentations = []
+        segmentations, script = [], [replace(each, context=sentence.context) for each in self.script]
         if sentence.edu_starts is None:
-            found = [replace(each, tree=None) for each in self.script if each.text == sentence.text]
+            found = [replace(each, tree=None) for each in script if each.text == sentence.text]
             segmentations = _ranked(list(dict.fromkeys(found)), options)
             sentence = segmentations[0].sentence
         if not options.parse:
             return Analysis(sentence, segmentations)
-        trees = _ranked([each for each in self.script if replace(each, tree=None) == sentence], options)
+        trees = _ranked([each for each in script if replace(each, tree=None) == sentence], options)
         return Analysis(trees[0].sentence, segmentations, trees)
 
 

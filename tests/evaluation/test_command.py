@@ -8,7 +8,7 @@ from lmgc_hf.cli import evaluate
 from lmgc_hf.cli.main import main
 from lmgc_hf.data.candidates import read_candidates, write_candidates
 from lmgc_hf.data.gum import read_gum
-from lmgc_hf.data.rows import row_to_sentence, task_rows
+from lmgc_hf.data.rows import document_rows, row_to_sentence, task_rows
 from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.errors import FormatError
 from lmgc_hf.metrics import ParsevalMetric, SegmentationMetric
@@ -32,7 +32,7 @@ def run(tiny_gum, tiny_model_dir, capsys):
 
 @pytest.fixture
 def rows(tiny_gum):
-    return read_gum(tiny_gum).splits["test"]
+    return [row for document in read_gum(tiny_gum).splits["test"] for row in document_rows(document)]
 
 
 @pytest.mark.parametrize(("pick", "rerank"), [("reranked", True), ("base", False)])

@@ -1,22 +1,25 @@
 import json
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
-from lmgc_hf.evaluation.breakdowns import NO_NODE, relation_outcomes
-from lmgc_hf.evaluation.results import gather_results
+from lmgc_hf.data.corpus import labels_of, sentences_of
+from lmgc_hf.document.sentence import segmented_sentence
 from lmgc_hf.evaluation.summary import summarize, summarize_in_detail
-from lmgc_hf.evaluation.systems import Plan, run_systems
+from lmgc_hf.evaluation.systems import NO_NODE, Gold, Plan, gather_results, run_systems
 from lmgc_hf.evaluation.tables import task_tables
-from lmgc_hf.evaluation.tasks import gold_labels
 from lmgc_hf.text.words import split_words
 from tests.data.sentences import analysis
-from tests.evaluation.scripted import ScriptedModel, row_of
+from tests.evaluation.scripted import ScriptedModel, document_of
 
 CAUSE = ("NS", "causal-cause", "We left", "because it rained.")
 CONDITION = ("SN", "contingency-condition", "If so,", "stay.")
-ROWS = [row_of(CAUSE), row_of(CONDITION, genre="fiction"), row_of("Yes.", genre="fiction")]
+DOCUMENTS = [
+    document_of(CAUSE, "a"),
+    document_of(CONDITION, "b", "fiction"),
+    document_of("Yes.", "c", "fiction"),
+]
+GOLDS = sentences_of(DOCUMENTS)
 
 
 def model():
@@ -32,14 +35,15 @@ def model():
     )
 
 
-def evaluate(rows, models, **settings):
-    plan = Plan(bootstrap_samples=500, **settings)
-    loaders = {name: lambda each=each: SimpleNamespace(model=each) for name, each in models.items()}
-    return gather_results(run_systems(loaders, rows, gold_labels(rows), plan), plan)
+def evaluate(documents, models, **settings):
+    plan, sentences = Plan(bootstrap_samples=500, **settings), sentences_of(documents)
+    gold = Gold(documents, sentences, labels_of(sentences))
+    loaders = {name: lambda each=each: each for name, each in models.items()}
+    return gather_results(run_systems(loaders, gold, plan), gold, plan)
 
 
 def test_summary_equals_counts_made_on_paper():
-    summary = json.loads(json.dumps(summarize(model(), ROWS)))
+    summary = json.loads(json.dumps(summarize(model(), GOLDS)))
     assert summary["sentences"] == {"segmentation": 3, "gold_edus": 2, "predicted_edus": 3}
     assert summary["base"] == {
         "segmentation": {"precision": 100, "recall": 50, "f1": 66.67},
@@ -52,17 +56,15 @@ def test_summary_equals_counts_made_on_paper():
 
 
 def test_detailed_summary_equals_counts_made_on_paper():
-    def one_edu_each(texts, **options):
-        whole = [[{"start": 0, "end": len(text)}] for text in texts]
-        return [
-            {"text": text, "sentences": spans, "edus": spans, "relations": []}
-            for text, spans in zip(texts, whole, strict=True)
-        ]
+    def one_edu_each(documents, options):
+        split = [each.with_sentences() for each in documents]
+        return [each.with_analyses([segmented_sentence(each.text, [0])]) for each in split]
 
-    one_edu_each.model = model()
-    summary = json.loads(json.dumps(summarize_in_detail(one_edu_each, ROWS)))
-    assert summary.items() >= summarize(model(), ROWS).items()
-    assert summary["documents"]["reranked"]["sentences"] == 50
+    scripted = model()
+    scripted.predict = one_edu_each
+    summary = json.loads(json.dumps(summarize_in_detail(scripted, DOCUMENTS)))
+    assert summary.items() >= summarize(model(), GOLDS).items()
+    assert summary["documents"]["reranked"]["disrpt"] == 75  # Three of five EDU starts, and no wrong one.
     assert summary["genres"] == {
         "fiction": {"sentences": 2, "segmentation": 100, "gold_edus": 50, "predicted_edus": 50},
         "news": {"sentences": 1, "segmentation": 100, "gold_edus": 100, "predicted_edus": 100},
@@ -77,13 +79,13 @@ def test_detailed_summary_equals_counts_made_on_paper():
 
 def test_summary_leaves_out_empty_tasks_and_keeps_the_mode():
     scripted = model().train()
-    assert summarize(scripted, ROWS[2:])["sentences"] == {"segmentation": 1, "predicted_edus": 1}
+    assert summarize(scripted, GOLDS[2:])["sentences"] == {"segmentation": 1, "predicted_edus": 1}
     assert scripted.training
 
 
 def test_the_model_sees_no_gold_and_nothing_twice():
     scripted = model()
-    summarize(scripted, ROWS * 2)
+    summarize(scripted, GOLDS * 2)
     raw, segmented = scripted.seen[:3], scripted.seen[3:]
     assert all((each.words, each.edu_starts) == (split_words(each.text), None) for each in raw)
     # Only the base segmenter's one wrong answer was still to be parsed.
@@ -91,7 +93,7 @@ def test_the_model_sees_no_gold_and_nothing_twice():
 
 
 def test_breakdowns_and_sweep():
-    system = evaluate(ROWS, {"x": model()}, sweep=[1, 2, 3])["systems"]["x"]
+    system = evaluate(DOCUMENTS, {"x": model()}, sweep=[1, 2, 3])["systems"]["x"]
     assert [step["b"]["oracle"]["relation_fine"] for step in system["sweep"].values()] == [50, 75, 100]
     assert [step["a"]["reranked"]["segmentation_recall"] for step in system["sweep"].values()] == [
         50,
@@ -112,7 +114,9 @@ def test_breakdowns_and_sweep():
 
 def test_a_gold_node_that_was_not_predicted_has_its_own_column():
     gold = ("NN", "joint", "a", ("NN", "joint", "b", "c"))
-    results = evaluate([row_of(gold)], {"x": ScriptedModel(("NN", "joint", ("NN", "joint", "a", "b"), "c"))})
+    results = evaluate(
+        [document_of(gold)], {"x": ScriptedModel(("NN", "joint", ("NN", "joint", "a", "b"), "c"))}
+    )
     assert results["systems"]["x"]["confusion"] == {"joint": {"joint": 3, NO_NODE: 1}}
 
 
@@ -122,9 +126,9 @@ def test_systems_can_share_one_segmentation_and_be_tested_against_each_other():
         weak.script.insert(1, analysis(("NN", "joint-list", "We", "left because it rained.")))
         return {"weak": weak, "good": model()}
 
-    rows = ROWS * 10
-    assert evaluate(rows, models())["systems"]["weak"]["tasks"]["c"]["reranked"]["span"] == 50
-    results = evaluate(rows, models(), segment_with="good", baseline="weak")
+    documents = DOCUMENTS * 10
+    assert evaluate(documents, models())["systems"]["weak"]["tasks"]["c"]["reranked"]["span"] == 50
+    results = evaluate(documents, models(), segment_with="good", baseline="weak")
     assert results["systems"]["weak"]["tasks"]["c"]["reranked"]["span"] == 100
     f1_by_row = {row[0]: row[3] for row in task_tables(results)["a"].rows}
     assert (f1_by_row["Base segmenter"], f1_by_row["weak"], f1_by_row["good"]) == (
@@ -135,22 +139,5 @@ def test_systems_can_share_one_segmentation_and_be_tested_against_each_other():
 
 
 def test_labels_that_the_model_lacks_are_named():
-    results = evaluate([row_of(("NS", "Aside", *CAUSE[2:]))], {"x": model()})
+    results = evaluate([document_of(("NS", "Aside", *CAUSE[2:]))], {"x": model()})
     assert results["systems"]["x"]["unknown_labels"] == ["Aside"]
-
-
-def test_a_scored_relation_is_right_only_with_both_halves_nuclearity_and_label():
-    def outcomes(tree, classes):
-        predicted = analysis(tree)
-        predicted = replace(predicted, tree=tuple(replace(node, score=0.5) for node in predicted.tree))
-        return [right for _, right in relation_outcomes([analysis(CAUSE)], [predicted], classes)]
-
-    assert outcomes(CAUSE, {}) == [True]
-    assert (
-        outcomes(("SN", *CAUSE[1:]), {})
-        == outcomes((*CAUSE[:2], "We", "left because it rained."), {})
-        == [False]
-    )
-    result = ("NS", "causal-result", *CAUSE[2:])
-    assert outcomes(result, {}) == [False]
-    assert outcomes(result, {"causal-result": "causal", "causal-cause": "causal"}) == [True]

@@ -2,9 +2,8 @@ from itertools import product
 
 import pytest
 
-from lmgc_hf.evaluation.references import oracle_segmentation, oracle_tree, random_pick
-from lmgc_hf.scoring.counts import Counts
-from lmgc_hf.scoring.statistics import calibration, paired_bootstrap
+from lmgc_hf.evaluation.tasks import oracle_segmentation, oracle_tree, random_pick
+from lmgc_hf.scoring.statistics import Counts, calibration, paired_bootstrap
 from tests.data.sentences import analysis
 
 

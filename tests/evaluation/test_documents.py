@@ -3,10 +3,11 @@ import json
 import pytest
 
 from lmgc_hf.cli.main import main
-from lmgc_hf.data.corpus import read_corpus
-from lmgc_hf.data.whole_documents import rebuild_documents
+from lmgc_hf.data.corpus import CorpusSentence, corpus_document
+from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.document import Document
 from lmgc_hf.document.trees import Relation
+from lmgc_hf.evaluation.documents import running_text_scores
 from lmgc_hf.metrics import ParsevalMetric
 
 TEXT = "Aa bb. Cc dd. Ee."
@@ -56,8 +57,7 @@ def test_the_command_agrees_with_the_metric_on_the_pipelines_results(
     ]
     assert main([*command, "--json"]) == 0
     system = json.loads(capsys.readouterr().out)["systems"]["A"]
-    corpus = read_corpus(tiny_gum)
-    golds = rebuild_documents(corpus.splits["test"], corpus.trees)
+    golds = read_corpus(tiny_gum).splits["test"]
     for condition, inputs in (("gold_edus", golds), ("raw_text", [gold.text for gold in golds])):
         results = tiny_parser(inputs, scope="document")
         scores = ParsevalMetric().compute(
@@ -79,3 +79,25 @@ def test_the_command_agrees_with_the_metric_on_the_pipelines_results(
 def test_options_for_sentences_are_refused(tiny_gum, capsys):
     assert main(["evaluate", "--scope", "document", "--data_dir", str(tiny_gum), "--max_words", "9"]) != 0
     assert "--max_words is for scores of sentences" in capsys.readouterr().err
+
+
+def test_running_text_is_scored_with_the_sentences_that_were_found():
+    pieces = [
+        CorpusSentence("Log", [(0, 3)]),
+        CorpusSentence("We left as it rained.", [(0, 7), (8, 21)], starts_paragraph=True),
+        CorpusSentence("Go and see.", [(0, 2), (3, 11)]),
+    ]
+    gold = corpus_document(
+        "log", "", pieces, (Relation(1, 3, 4, "NN", "joint"), Relation(1, 2, 3, "NS", "cause"))
+    )
+    assert gold.text == "Log\n\nWe left as it rained. Go and see."
+    # The heading is fused with the first EDU, and the last relation has no gold to be compared with.
+    result = {
+        "text": gold.text,
+        "sentences": [{"start": 0, "end": 26}, {"start": 27, "end": 38}],
+        "edus": [{"start": a, "end": b} for a, b in ((0, 12), (13, 26), (27, 29), (30, 38))],
+        "relations": [Relation(0, 1, 2, "NS", "cause").to_dict(), Relation(2, 3, 4, "NN", "joint").to_dict()],
+    }
+    expected = {"sentences": 80, "segmentation": 100, "disrpt": 800 / 9}
+    expected |= dict.fromkeys(("span", "nuclearity", "relation", "relation_fine"), 50)
+    assert running_text_scores([gold], [Document.from_dict(result)], {}) == pytest.approx(expected)
