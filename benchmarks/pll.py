@@ -18,7 +18,7 @@ from transformers import MPNetConfig, MPNetForMaskedLM
 from lmgc_hf.models.configuration import PLLRerankerConfig
 from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
 from lmgc_hf.runtime.batching import BatchLimits
-from lmgc_hf.runtime.onednn import onednn_linear_layers
+from lmgc_hf.runtime.devices import onednn_linear_layers
 
 LENGTHS = (16, 24, 32)  # Tokens of one candidate. All differ, so none is saved by being scored once.
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from lmgc_hf.cli.protection import OutputFiles, add_overwrite_argument
 from lmgc_hf.formats.recognition import suffix_format
-from lmgc_hf.scoring.agreement import agreement
-from lmgc_hf.scoring.common_ground import Labels
+from lmgc_hf.scoring.agreement import Labels, agreement
 from lmgc_hf.scoring.pairs import pair_up
 from lmgc_hf.scoring.views import comparison_page, comparison_text
 

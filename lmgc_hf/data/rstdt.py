@@ -1,19 +1,23 @@
 """Reads the RST Discourse Treebank (LDC2002T07) as the LDC delivers it, as a folder or an archive."""
 
+import lzma
 import re
+import tarfile
+import zipfile
+import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from pathlib import Path
+from typing import Any
 
-from lmgc_hf.data.archives import read_files
 from lmgc_hf.data.boundaries import first_edus, read_sentence_file, read_treebank_sentences
 from lmgc_hf.data.corpus import Corpus, CorpusSentence, corpus_document
 from lmgc_hf.data.rstdt_inventory import FOOTNOTE_EDUS, TREEBANK_NAMES, VALIDATION_DOCUMENTS, relation_class
 from lmgc_hf.document.trees import Tree, binarize
 from lmgc_hf.errors import FormatError
-from lmgc_hf.files import decode_text, split_lines, visible_files
+from lmgc_hf.files import decode_text, is_visible, read_bytes, split_lines, visible_files
 from lmgc_hf.formats.dis import parse_dis
 from lmgc_hf.text.sentences import split_sentences
 
@@ -79,7 +83,7 @@ def read_rstdt(source: Path, sentence_file: Path | None = None, ptb_dir: Path | 
 
 
 def _read_documents(source: Path) -> Iterator[_Document]:
-    files = read_files(source, is_rstdt_file)
+    files = _read_files(source, is_rstdt_file)
     if not files:
         raise FormatError(source, None, "holds no RST-DT files, such as TRAINING/wsj_0600.out.dis")
     paths: dict[str, dict[str, Path]] = defaultdict(dict)
@@ -176,3 +180,32 @@ def _sentences(document: _Document, edges: Sequence[int], paragraphs: set[int]) 
         offsets = [offset for offset, character in enumerate(text) if character != " "]
         spans = [(offsets[start], offsets[stop - 1] + 1) for start, stop in pairwise(cuts)]
         yield CorpusSentence(text, spans, starts_paragraph=first in paragraphs)
+
+
+def _read_files(source: Path, wanted: Callable[[Path], bool]) -> dict[Path, bytes]:
+    """The wanted files by path. A member of an archive has the path that it would have in a folder."""
+    if source.is_dir():
+        return {path: _read(path.open("rb"), path) for path in visible_files(source) if wanted(path)}
+
+    def is_wanted(member: str) -> bool:
+        return all(map(is_visible, Path(member).parts)) and wanted(source / member)
+
+    try:
+        if zipfile.is_zipfile(source):
+            with zipfile.ZipFile(source) as zipped:
+                names = [name for name in zipped.namelist() if not name.endswith("/") and is_wanted(name)]
+                return {source / name: _read(zipped.open(name), source / name) for name in names}
+        with tarfile.open(source) as tarred:
+            members = (member for member in tarred if member.isfile() and is_wanted(member.name))
+            return {
+                source / each.name: _read(tarred.extractfile(each), source / each.name) for each in members
+            }
+    except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError):
+        raise FormatError(
+            source, None, "expected a folder, or a whole tar or zip archive of RST-DT"
+        ) from None
+
+
+def _read(file: Any, path: Path) -> bytes:
+    with file:
+        return read_bytes(file, path)

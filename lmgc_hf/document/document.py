@@ -99,6 +99,9 @@ class Document:
     formats: ClassVar[Formats]
 
     def __post_init__(self) -> None:
+        # Nodes know their text, so those of another text are left to its document.
+        if self.roots and self.roots[0]._extent[0] not in ("", self.text):
+            self.roots = copy.deepcopy(self.roots)
         for node in self.nodes() if self.edus else ():
             node._extent = self.text, self.edus[node.start].start, self.edus[node.end - 1].end
 

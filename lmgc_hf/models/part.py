@@ -1,11 +1,13 @@
-"""The base of every part, which is loaded with its tokenizer, whole or not at all."""
+"""The base of every model, and of every part, which is loaded with its tokenizer, whole or not at all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import torch
+from huggingface_hub import CommitInfo
 from safetensors import SafetensorError
+from transformers import PreTrainedModel
 
 from lmgc_hf.checkpoints.adapters import WORD_EMBEDDINGS, merge_adapters, merge_lazily, read_adapters
 from lmgc_hf.checkpoints.backbones import (
@@ -22,13 +24,70 @@ from lmgc_hf.checkpoints.backbones import (
 from lmgc_hf.checkpoints.history import CHANGED
 from lmgc_hf.checkpoints.layout import verify_checksums
 from lmgc_hf.checkpoints.origins import Origin
+from lmgc_hf.checkpoints.saving import save
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.files import StrPath
-from lmgc_hf.models.checkpoint import Checkpoint
+from lmgc_hf.hub.publishing import publish
+from lmgc_hf.hub.upload import Repo
 from lmgc_hf.runtime.deferred import defer_weight, present_parameters
 from lmgc_hf.runtime.devices import chosen_device, use_one_thread_after_fork
 from lmgc_hf.runtime.encoders import Encoder, Runtime, StockEncoder, low_precision_encoder
 from lmgc_hf.runtime.tokens import RunTokenizer, WordTokenizer
+
+
+class Checkpoint(PreTrainedModel):
+    """Hands the usual two methods to ``save`` and ``publish``. By default a model is its own only part."""
+
+    def parts(self) -> dict[str, Any]:
+        """Each part by its subfolder."""
+        return {"": self}
+
+    def folders_by_role(self) -> dict[str, list[str]]:
+        """The subfolders of each role's parts."""
+        return {}
+
+    def save_pretrained(self, save_directory: StrPath, **kwargs: Any) -> None:
+        """Write a folder that needs no backbone: whole weights, tokenizers and loading code.
+
+        >>> parser.model.save_pretrained("saved")
+        >>> len(lmgc_hf.RSTModel.from_pretrained("saved").tree_rerankers)
+        1
+        """
+        save(self, save_directory, **kwargs)
+
+    def push_to_hub(
+        self,
+        repo_id: str,
+        *,
+        private: bool | None = None,
+        revision: str | None = None,
+        token: str | bool | None = None,
+        create_pr: bool = False,
+        commit_message: str | None = None,
+        commit_description: str | None = None,
+        max_shard_size: int | str = "50GB",
+        tags: Sequence[str] | None = None,
+        overwrite: bool = False,
+    ) -> CommitInfo:
+        """Upload whole weights, tokenizers, loading code and a new card, in one commit.
+
+        They replace the repo's earlier model. Its owner's edits to the card and the licence stay, unless
+        ``overwrite`` is set. The repo and the branch ``revision`` are created if they are new. A new repo is
+        private if the model may have learned from RST-DT or from your own files, unless ``private=False``.
+        Any failure on the way to the Hub is an ``OSError`` that names the cause.
+
+        >>> commit = parser.model.push_to_hub("ada/parser", private=True)
+        """
+        repo = Repo(repo_id, private=private, revision=revision, token=token, create_pr=create_pr)
+        return publish(
+            self,
+            repo,
+            commit_message,
+            commit_description,
+            tags=tags or (),
+            overwrite=overwrite,
+            max_shard_size=max_shard_size,
+        )
 
 
 class Part(Checkpoint):

@@ -12,11 +12,10 @@ from lmgc_hf.checkpoints.backbones import stored_config
 from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.document.trees import Tree
 from lmgc_hf.errors import CheckpointError
-from lmgc_hf.models.checkpoint import Checkpoint
 from lmgc_hf.models.linker.chart import Passage
 from lmgc_hf.models.linker.part import TopDownLinker
 from lmgc_hf.models.parser import ChartParser
-from lmgc_hf.models.part import Part
+from lmgc_hf.models.part import Checkpoint, Part
 from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
 from lmgc_hf.models.segmenter import CRFSegmenter
 from lmgc_hf.runtime.encoders import Runtime

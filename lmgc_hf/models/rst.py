@@ -17,10 +17,9 @@ from lmgc_hf.errors import CheckpointError
 from lmgc_hf.files import StrPath
 from lmgc_hf.limits import MAX_SENTENCE_EDUS
 from lmgc_hf.models.analysis import Analysis, passage
-from lmgc_hf.models.checkpoint import Checkpoint
 from lmgc_hf.models.configuration import RSTConfig
 from lmgc_hf.models.options import DEFAULT_OPTIONS, Options
-from lmgc_hf.models.part import Part
+from lmgc_hf.models.part import Checkpoint, Part
 from lmgc_hf.models.roles import ROLES, Parser, Segmenter, load_parts, register
 from lmgc_hf.reranking import Mixing, Reranker, rerank
 from lmgc_hf.runtime.devices import chosen_device

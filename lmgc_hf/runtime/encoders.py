@@ -11,8 +11,8 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from lmgc_hf.runtime.batching import BatchLimits
+from lmgc_hf.runtime.devices import onednn_linear_layers
 from lmgc_hf.runtime.int8 import EVERY_PLACE, Int8Encoder, Places, supports_int8
-from lmgc_hf.runtime.onednn import onednn_linear_layers
 from lmgc_hf.runtime.tokens import pad_rows
 
 

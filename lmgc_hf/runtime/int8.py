@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from lmgc_hf.runtime.deferred import peek_weight, present_parameters
-from lmgc_hf.runtime.onednn import has_onednn
+from lmgc_hf.runtime.devices import has_onednn
 
 _ROWS_AT_ONCE = 128
 _LEVELS = 127

@@ -8,8 +8,7 @@ from typing import Any
 from lmgc_hf.document import Document
 from lmgc_hf.formats.diagram import Mark
 from lmgc_hf.formats.pages import html_page, trees_html
-from lmgc_hf.scoring.agreement import METRICS
-from lmgc_hf.scoring.common_ground import Labels, shared_nodes
+from lmgc_hf.scoring.agreement import METRICS, Labels, shared_nodes
 from lmgc_hf.scoring.pairs import Annotation, Sides
 from lmgc_hf.text.printing import Table, printable
 

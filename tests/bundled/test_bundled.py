@@ -41,7 +41,7 @@ def test_the_weights_fit_their_budget():
 
 
 @pytest.mark.parametrize("name", lmgc_hf.BUNDLED_MODELS)
-def test_the_recipe_of_a_model_s_name_is_the_one_that_trained_it(name, tmp_path):
+def test_a_model_records_the_recipe_of_its_name(name, tmp_path):
     report = json.loads(Path(lmgc_hf.BUNDLED_MODELS[name], "training.json").read_text())
     # Read as a recipe, so that a setting that is newer than the weights takes its default.
     (tmp_path / "recorded.yaml").write_text(json.dumps(report["recipe"]))
@@ -111,7 +111,7 @@ def test_curly_quotes_parse_like_straight_ones(parser):
         (["Wir blieben zu Hause, ", "weil es regnete."], ["causal"]),
     ],
 )
-@pytest.mark.filterwarnings("error:This text does not seem")
+@pytest.mark.filterwarnings("error:.*English")
 def test_the_multilingual_model_needs_no_hint(multilingual, edus, labels):
     result = multilingual("".join(edus), labels="coarse")
     assert edu_texts(result) == [edu.strip() for edu in edus]

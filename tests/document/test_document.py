@@ -1,5 +1,6 @@
 import copy
 import pickle
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -62,6 +63,12 @@ def test_a_faulty_entry_is_named(key, change, message):
 def test_relations_must_form_trees(spans):
     with pytest.raises(ValueError, match="not trees"):
         document([["a", "b", "c"]], [(*span, "NN", "list") for span in spans])
+
+
+def test_a_copy_over_another_text_leaves_the_originals_nodes_alone():
+    original = rain()
+    shouted = replace(original, text=original.text.upper())
+    assert (original.roots[0].text, shouted.roots[0].text) == (original.text, original.text.upper())
 
 
 def test_read_refuses_several_documents_and_read_all_yields_them(tmp_path):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmgc_hf import RSTModel
-from lmgc_hf.hub.owners_edits import with_owners_edits
+from lmgc_hf.hub.publishing import with_owners_edits
 from tests.hub.stand_in import StoredRepo
 from tests.hub.users import claimed_scores
 

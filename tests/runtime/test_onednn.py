@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from lmgc_hf.runtime.onednn import onednn_linear_layers
+from lmgc_hf.runtime.devices import onednn_linear_layers
 from tests.runtime.machine import needs_x86
 
 CPU = torch.device("cpu")

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from lmgc_hf.runtime.batching import BatchLimits
-from lmgc_hf.runtime.onednn import onednn_linear_layers
+from lmgc_hf.runtime.devices import onednn_linear_layers
 
 FIRST_POSITION = 2  # MPNet's absolute positions start after its padding id.
 
