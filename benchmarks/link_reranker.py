@@ -22,12 +22,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from lmgc_hf.data.whole_documents import rebuild_documents
 from lmgc_hf.models.documents import with_analyses
+from lmgc_hf.scoring.counts import Counts, as_one_sentence, original_parseval_counts
 from safetensors.torch import load_file, save_file
 from tqdm.auto import tqdm
 
 from lmgc_hf.data.corpus import read_corpus
-from lmgc_hf.data.whole_documents import rebuild_documents
 from lmgc_hf.decoding.top_down import node_probabilities
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.document.trees import Relation
@@ -39,7 +40,6 @@ from lmgc_hf.models.rerankers.linearization import NO_LABEL, markers
 from lmgc_hf.pipelines.pipeline import load_pipeline
 from lmgc_hf.runtime.batching import BatchLimits, length_sorted_batches, map_batches
 from lmgc_hf.runtime.tokens import pad_rows
-from lmgc_hf.scoring.counts import Counts, as_one_sentence, original_parseval_counts
 from lmgc_hf.scoring.statistics import paired_bootstrap
 from lmgc_hf.training.lora import add_lora
 from lmgc_hf.training.objectives.links import nuclear_sentences, sentence_links

@@ -2,7 +2,7 @@
 
 import select
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from lmgc_hf.formats.json_files import json_records, line_value, result_document
 from lmgc_hf.formats.recognition import check_prose, named_format, opening_format
 from lmgc_hf.formats.registry import READABLE, only_document, read_documents
 from lmgc_hf.formats.text_column import TABLES, OnError, text_records
-from lmgc_hf.inputs.values import is_result, read_document
+from lmgc_hf.inputs.values import read_document
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
 
 TEXT = "text"
@@ -114,15 +114,13 @@ class FileReader:
                 yield None
 
     def _record(self, record: Any, file: TextFile, line: int, on_error: OnError) -> Iterator[Entry]:
+        is_result = self.annotated_only or _is_result(record)
         try:
-            document = (
-                result_document(record) if self.annotated_only else read_document(record, keep_keys=True)
-            )
+            document = result_document(record) if is_result else read_document(record, keep_keys=True)
         except (TypeError, ValueError) as error:
             on_error(FormatError(file.source, line, str(error)))
         else:
-            drops_edus = "json" in self.resegment and is_result(record)
-            yield Entry(_unsegmented(document) if drops_edus else document, line)
+            yield Entry(_unsegmented(document) if is_result and "json" in self.resegment else document, line)
 
 
 def read_file(path: StrPath) -> Document:
@@ -130,6 +128,13 @@ def read_file(path: StrPath) -> Document:
     with TextFile.open(path) as file:
         documents = (entry.document for entry in FileReader().read(file, Path(path).stem) if entry)
         return only_document(documents, path, "`lmgc parse` takes such a file")
+
+
+def _is_result(record: Any) -> bool:
+    """In a result each EDU is an object, and in the form ``edus`` each sentence's EDUs are a list."""
+    edus = record.get("edus") if isinstance(record, Mapping) else None
+    has_entries = isinstance(edus, list) and bool(edus) and all(isinstance(edu, Mapping) for edu in edus)
+    return has_entries and isinstance(record.get("text"), str)
 
 
 def _unsegmented(document: Document) -> Document:

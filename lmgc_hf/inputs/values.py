@@ -1,8 +1,7 @@
-"""Strings, dicts, results and the rows of tables, checked and turned into documents."""
+"""Strings, dicts and the rows of tables, checked and turned into documents."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from dataclasses import replace
 from typing import Any
 
 from lmgc_hf.document import Document
@@ -21,7 +20,7 @@ def read_document(value: Any, keep_keys: bool = False) -> Document:
     """One input as a document, with any sentences, words or EDUs that the caller gave.
 
     Args:
-        value: A string, a ``Document``, an earlier result, or a dict with one of the ``FORMS``.
+        value: A string, a ``Document``, or a dict with one of the ``FORMS``.
         keep_keys: Whether a dict's other keys become the document's own. A second form may then be one.
     """
     if isinstance(value, Document):
@@ -31,11 +30,6 @@ def read_document(value: Any, keep_keys: bool = False) -> Document:
     if not isinstance(record, Mapping):
         found = "the value is missing" if value is None else f"got {_shown(value)}"
         raise TypeError(f"expected a string, or a dict with one of the keys {', '.join(FORMS)}, but {found}")
-    if is_result(record):
-        check_document_size(len(record["text"]))
-        document = Document.from_dict(record)
-        return document if keep_keys else replace(document, own_keys={}, entry_keys={})
-
     form = _form_of(record, allow_several=keep_keys)
     if form == "text":
         document = Document(text=_string(record[form], form))
@@ -73,13 +67,6 @@ def rows_of(inputs: Any) -> Iterator[tuple[str, Any]]:
         return ((f"row {number}", inputs[number]) for number in range(len(inputs)))
     noun = "input" if isinstance(inputs, list | tuple | Iterator) else "row"
     return ((f"{noun} {number}", item) for number, item in enumerate(inputs))
-
-
-def is_result(record: Any) -> bool:
-    """In a result each EDU is an object, and in the form ``edus`` each sentence's EDUs are a list."""
-    edus = record.get("edus") if isinstance(record, Mapping) else None
-    has_entries = isinstance(edus, list) and bool(edus) and all(isinstance(edu, Mapping) for edu in edus)
-    return has_entries and isinstance(record.get("text"), str)
 
 
 def _form_of(record: Record, allow_several: bool) -> str:

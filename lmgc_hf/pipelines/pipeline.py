@@ -37,9 +37,9 @@ class RSTPipeline(Pipeline):
     >>> [edu["text"] for edu in result["edus"]], result["relations"][0]["label"]
     (['We left early', 'because they waited.'], 'causal-cause')
 
-    An input is a string, a ``Document``, an earlier result, or a dict with one of ``text``, ``sentences``,
-    ``words`` and ``edus``, and perhaps an ``id``. A list, column or DataFrame gives a list of results. A
-    generator or torch dataset gives them one by one. ``Options`` lists the options, for here or a call.
+    An input is a string, a ``Document``, or a dict with one of ``text``, ``sentences``, ``words`` and
+    ``edus``, and perhaps an ``id``. A list, column or DataFrame gives a list of results. A generator or torch
+    dataset gives them one by one. The options, here or in a call, are the fields of ``Options``.
     ``dataset.map(parser, batched=True)`` adds the results to a dataset as typed columns.
 
     Where no model is named, a document that is clearly not English goes to the multilingual model.

@@ -94,7 +94,7 @@ def test_without_the_package_the_repo_brings_its_code(model, hub, tmp_path):
 parser.model.tree_rerankers[0].push_to_hub("ada/reranker", private=False, token={TOKEN!r})
 answer["int8"] = len(parser(TEXTS[0], quantize=True)["edus"])
 package = type(parser).__module__.partition(".")[0]
-answer["descriptions"] = sys.modules[package + ".core.labels"].read_descriptions()
+answer["descriptions"] = sys.modules[package + ".document.labels"].read_descriptions()
 """,
         tmp_path / "first",
         hub,

@@ -287,7 +287,8 @@ def test_parse_gives_the_documents_of_a_call_s_results(tiny_parser):
         assert [document.to_dict() for document in documents] == tiny_parser([TEXT, LONGER])
 
 
-def test_an_earlier_result_keeps_its_edus_but_not_its_other_keys(tiny_parser):
-    given = tiny_parser({"id": 3, "edus": [["We", "left early because they", "waited."]]})
-    assert tiny_parser(given | {"relations": [], "stars": 2}) == given
-    assert tiny_parser(tiny_parser(" ")) == tiny_parser(" ")
+def test_the_gold_edus_of_a_corpus_row_never_reach_the_model(tiny_parser):
+    text = "We left early because they waited."
+    row = {"text": text, "words": [], "edus": [{"start": 0, "end": 2}, {"start": 3, "end": len(text)}]}
+    assert tiny_parser(row) == tiny_parser(text)
+    assert edu_texts(tiny_parser(Document.from_dict({**row, "words": None})))[0] == "We"

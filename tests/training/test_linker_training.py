@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import pytest
 import torch
+from lmgc_hf.data.whole_documents import rebuild_documents
 
 from lmgc_hf import RSTModel
 from lmgc_hf.checkpoints.history import read_record, read_report
 from lmgc_hf.data.corpus import read_corpus
-from lmgc_hf.data.whole_documents import rebuild_documents
 from lmgc_hf.document.sentence import segmented_sentence
 from lmgc_hf.document.trees import Relation, build_forest
 from lmgc_hf.errors import FormatError
