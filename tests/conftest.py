@@ -34,6 +34,13 @@ def tiny_gum(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def rstdt(tmp_path_factory):
+    from tests.corpora import write_rstdt
+
+    return write_rstdt(tmp_path_factory.mktemp("rstdt"))
+
+
+@pytest.fixture(scope="session")
 def tiny_model_dir(tmp_path_factory, tiny_backbone, tiny_gum):
     """A training run's output: whole base models, and rerankers stored as adapters over ``tiny_backbone``."""
     from lmgc_hf.training.run import Run

@@ -28,8 +28,7 @@ LAYERS = [
         "runtime",
     ),
     *("reranking", "checkpoints", "hub", "models", "pipelines", "data", "metrics", "evaluation"),
-    *("training", "training.objectives", "training.trainers", "training.stages", "training.run"),
-    *("training.fine_tuning", "paper", "integrations", "cli", "__main__", "__init__"),
+    *("training", "training.stages", "training.run", "paper", "integrations", "cli", "__main__", "__init__"),
 ]
 
 

@@ -70,14 +70,12 @@ def run(args: argparse.Namespace) -> int:
     )
     _check_hub_options(args)
 
-    from lmgc_hf.training.fine_tuning.run import FineTuningRun
+    import lmgc_hf.paper.training  # noqa: F401  (It supplies the trainers of the paper's base models.)
     from lmgc_hf.training.run import Run
 
     with _progress_on_stderr():
-        training = (FineTuningRun if recipe.fine_tuning else Run)(
-            recipe, args.data_dir, args.output_dir, args.overwrite
-        )
-        pushes = args.push_to_hub is not None and training.environment.state.is_main_process
+        training = Run(recipe, args.data_dir, args.output_dir, args.overwrite)
+        pushes = args.push_to_hub is not None and training.job.is_main
         repo = _writable_repo(args, training.lineage()) if pushes else None
         training.train()
     if repo:

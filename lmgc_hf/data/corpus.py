@@ -11,7 +11,7 @@ from lmgc_hf.document.trees import Tree, build_forest
 from lmgc_hf.text.words import Span, space_between
 
 SPLITS = ("train", "validation", "test")
-Item = TypeVar("Item", Document, Sentence)
+Item = TypeVar("Item", bound=Document | Sentence)
 
 
 @dataclass

@@ -13,15 +13,13 @@ from torch import Tensor, nn
 from tqdm.auto import tqdm
 from transformers import TrainingArguments, set_seed
 
-from lmgc_hf.data.rows import Row, row_to_sentence
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.paper.models.bilstm_segmenter import BiLSTMCRFSegmenter
-from lmgc_hf.training.objectives.batches import Examples
+from lmgc_hf.training.examples import choice_scores
+from lmgc_hf.training.job import Job
+from lmgc_hf.training.pretrained import on_pretrained
 from lmgc_hf.training.settings import BiLSTMSettings, TrainingSettings
-from lmgc_hf.training.stages.environment import Environment
-from lmgc_hf.training.stages.pretrained import on_pretrained
-from lmgc_hf.training.trainers.reranker import choice_scores
-from lmgc_hf.training.trainers.token_budget import TokenBudgetTrainer, last_whole_checkpoint
+from lmgc_hf.training.token_budget import Examples, TokenBudgetTrainer
 
 _SENTENCES_AT_ONCE = 500
 
@@ -34,9 +32,8 @@ class EncodedSentences:
     states: Sequence[Tensor]
 
     @classmethod
-    def of(cls, segmenter: BiLSTMCRFSegmenter, rows: Sequence[Row]) -> EncodedSentences:
-        sentences = [row_to_sentence(row) for row in rows]
-        starts = tqdm(range(0, len(rows), _SENTENCES_AT_ONCE), "states", unit_scale=_SENTENCES_AT_ONCE)
+    def of(cls, segmenter: BiLSTMCRFSegmenter, sentences: Sequence[Sentence]) -> EncodedSentences:
+        starts = tqdm(range(0, len(sentences), _SENTENCES_AT_ONCE), "states", unit_scale=_SENTENCES_AT_ONCE)
         groups = (segmenter.encode(sentences[start : start + _SENTENCES_AT_ONCE]) for start in starts)
         return cls(sentences, [states.cpu() for group in groups for states in group])
 
@@ -80,7 +77,7 @@ class BiLSTMTrainer(TokenBudgetTrainer):
 
     def validation_scores(self, dataset: EncodedSentences) -> dict[str, float]:
         chosen = [best.sentence for [best] in self.model.propose(dataset.sentences, 1, states=dataset.states)]
-        return choice_scores(dataset.sentences, chosen, "e")
+        return choice_scores(dataset.sentences, chosen, "segmentation")
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
         self.swap_in_averages()
@@ -118,14 +115,14 @@ def new_bilstm_segmenter(settings: BiLSTMSettings) -> BiLSTMCRFSegmenter:
 
 
 def train_bilstm_segmenter(
+    job: Job,
     settings: BiLSTMSettings,
-    train: Sequence[Row],
-    validation: Sequence[Row],
+    train: Sequence[Sentence],
+    validation: Sequence[Sentence],
     folder: Path,
-    seed: int,
-    environment: Environment,
 ) -> None:
     """Train, or go on training, and leave ``segmenter`` in ``folder``."""
+    seed, environment = job.recipe.seed, job.environment
     set_seed(seed)
     segmenter = new_bilstm_segmenter(settings).to(environment.state.device)
     plain_adam = TrainingSettings(
@@ -147,8 +144,7 @@ def train_bilstm_segmenter(
         train_dataset=EncodedSentences.of(segmenter, train),
         eval_dataset=EncodedSentences.of(segmenter, validation) if validation else None,
     )
-    trainer.train(last_whole_checkpoint(folder))
+    trainer.train_or_resume()
     if not validation:  # Otherwise the trainer has loaded the average that validated best.
         trainer.swap_in_averages()
-    if environment.state.is_main_process:
-        segmenter.save_pretrained(folder / "segmenter")
+    job.save(segmenter, folder / "segmenter")

@@ -11,18 +11,17 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.svm import LinearSVC
 
-from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.paper.models.configuration import SVMParserConfig
 from lmgc_hf.paper.models.shift_reduce import gold_steps
 from lmgc_hf.paper.models.svm_features import SentenceFeatures, Vector, has_spacy_model, read_tokens
 from lmgc_hf.paper.models.svm_parser import TwoStageSVMParser, feature_key
+from lmgc_hf.training.examples import choice_scores
+from lmgc_hf.training.job import Job
+from lmgc_hf.training.sentences import relation_inventory
 from lmgc_hf.training.settings import SVMSettings
-from lmgc_hf.training.stages.environment import Environment
-from lmgc_hf.training.stages.neural import relation_inventory
-from lmgc_hf.training.trainers.reranker import choice_scores
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("lmgc_hf.training.svm")  # Its progress shows with that of the run.
 
 
 def check_spacy_model(settings: SVMSettings) -> None:
@@ -85,21 +84,14 @@ def fit_svm_parser(settings: SVMSettings, sentences: Sequence[Sentence], seed: i
 
 
 def train_svm_parser(
-    settings: SVMSettings,
-    train: Sequence[Row],
-    validation: Sequence[Row],
-    folder: Path,
-    seed: int,
-    environment: Environment,
+    job: Job, settings: SVMSettings, train: Sequence[Sentence], validation: Sequence[Sentence], folder: Path
 ) -> None:
     """Fit, and leave ``parser`` in ``folder``."""
-    if not environment.state.is_main_process:
+    if not job.is_main:
         return
-    sentences, golds = (
-        [row_to_sentence(row) for row in task_rows(rows, "b")] for rows in (train, validation)
-    )
-    parser = fit_svm_parser(settings, sentences, seed)
+    sentences, golds = ([each for each in split if each.tree] for split in (train, validation))
+    parser = fit_svm_parser(settings, sentences, job.recipe.seed)
     parser.save_pretrained(folder / "parser")
     if golds:
-        scores = choice_scores(golds, [trees[0].sentence for trees in parser.propose(golds, 5)], "r")
+        scores = choice_scores(golds, [trees[0].sentence for trees in parser.propose(golds, 5)], "tree")
         logger.info("validation: %s", ", ".join(f"{name} {score:.2f}" for name, score in scores.items()))

@@ -1,1 +1,1 @@
-"""Training by recipe. ``run`` chains the stages, which use the trainers, which use the objectives."""
+"""Training by recipe. ``run`` chains the stages, and ``trainer`` has ``GenerativeClassifierTrainer``."""

@@ -1,18 +1,24 @@
-"""The corpus of a run, which may be a mixture of several."""
+"""The corpus of a run, which may be a mixture of several, and what the recipe takes from it."""
 
+import logging
+import random
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
+from itertools import accumulate
 from pathlib import Path
 
-from lmgc_hf.checkpoints.history import splits_of_texts
-from lmgc_hf.checkpoints.layout import Json
-from lmgc_hf.data.corpus import read_corpus
-from lmgc_hf.data.mixture import mix_corpora, rows_from, weighted_rows
-from lmgc_hf.data.rows import Corpus, Row
+from lmgc_hf.data.conditions import sample, short
+from lmgc_hf.data.corpus import Corpus, from_member, mix_corpora
+from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.data.rstdt import RST_DT
-from lmgc_hf.data.whole_documents import rebuild_documents
+from lmgc_hf.document import Document
+from lmgc_hf.models.configuration import LinkerConfig
 from lmgc_hf.text.languages import main_languages
-from lmgc_hf.training.settings import Recipe
+from lmgc_hf.training.link_objective import sentence_links
+from lmgc_hf.training.sentences import TrainingSentence, passages, training_sentences
+from lmgc_hf.training.settings import Recipe, TrainingSettings
+
+logger = logging.getLogger(__name__)
 
 
 def read_training_corpus(
@@ -32,42 +38,93 @@ def read_training_corpus(
     )
 
 
-def earlier_splits(last_report: Json, source_records: Sequence[Json]) -> dict[str, str]:
-    """Texts stay where a folder's last run had them, and none that the source model learned is held out."""
-    learned = {text: split for text, split in splits_of_texts(source_records).items() if split == "train"}
-    return splits_of_texts([last_report]) | learned
+class TrainingData:
+    """A corpus within a recipe's limits. One that a parser cannot learn from is refused.
+
+    Attributes:
+        name: What reports and cards call it.
+        splits: All the sentences of each split, of which ``train``, ``validation`` and ``test`` are some.
+        validated: The validation sentences that rerankers and the whole model are scored on.
+        link_train, link_validation: The linker's documents. Without any to train on, there is no linker.
+    """
+
+    def __init__(self, recipe: Recipe, corpus: Corpus, data_dir: Path) -> None:
+        self.recipe, self.corpus = recipe, corpus
+        is_named = recipe.corpora or corpus.name in ("GUM", "GCDT", RST_DT)
+        self.name = corpus.name if is_named else data_dir.resolve().name
+        self.splits = {split: training_sentences(documents) for split, documents in corpus.splits.items()}
+        kept = {split: short(sentences, recipe.max_words) for split, sentences in self.splits.items()}
+        self.train = sample(kept["train"], recipe.max_train_sentences)
+        self.validation = sample(kept["validation"], recipe.max_validation_sentences)
+        self.test = kept["test"]
+        longest = recipe.candidates.max_validation_words if recipe.rerankers else None
+        self.validated = short(self.for_rerankers(self.validation), longest)
+        self._check_has_trees(data_dir)
+        self.link_train = self._documents_with_links() if recipe.linker else []
+        drawn = _sample_documents(corpus.splits["validation"], recipe.max_validation_sentences)
+        self.link_validation = whole_trees(drawn) if self.link_train else []
+
+    def train_for(self, *sections: TrainingSettings | None) -> list[TrainingSentence]:
+        """The training sentences, and their passages if one of these sections of the recipe takes them."""
+        takes_passages = any(section and section.passages for section in sections)
+        return self.train + self._passages if takes_passages else self.train
+
+    def for_rerankers(self, sentences: Sequence[TrainingSentence]) -> list[TrainingSentence]:
+        """Those that are short enough for rerankers to train on or to be validated on."""
+        return short(sentences, self.recipe.candidates.max_words if self.recipe.rerankers else None)
+
+    def weighted(self, sentences: list[TrainingSentence]) -> list[TrainingSentence]:
+        """One epoch: each corpus as many times as its weight. A fraction is a fixed sample of it."""
+        if not self.recipe.corpora:
+            return sentences
+        epoch: list[TrainingSentence] = []
+        for name, member in self.recipe.corpora.items():
+            own = from_member(name, sentences)
+            epoch += own * int(member.weight) + sample(own, round(len(own) * (member.weight % 1)))
+        return epoch
+
+    def languages(self) -> set[str]:
+        """The codes of the languages of the training documents, as guessed from their text."""
+        documents = self.corpus.splits["train"]
+        members = [from_member(name, documents) for name in self.corpus.members] or [documents]
+        return {code for own in members for code in main_languages([each.text for each in own])}
+
+    @cached_property
+    def _passages(self) -> list[TrainingSentence]:
+        return short(passages(self.train), self.recipe.max_words)
+
+    def _check_has_trees(self, data_dir: Path) -> None:
+        if not any(sentence.tree for sentence in self.splits["train"]):
+            raise ValueError(
+                f"{data_dir}: no relation in the training documents lies inside a sentence, so the parser "
+                "has nothing to learn from; add documents whose sentences have several EDUs"
+            )
+        if not any(sentence.tree for sentence in self.for_rerankers(self.train)):
+            raise ValueError(
+                f"{data_dir}: the recipe's limits leave no training sentence with a tree; raise max_words, "
+                "candidates.max_words or max_train_sentences"
+            )
+
+    def _documents_with_links(self) -> list[Document]:
+        documents = _sample_documents(self.corpus.splits["train"], self.recipe.max_train_sentences)
+        if any(any(sentence_links(document, LinkerConfig().max_sentences)) for document in documents):
+            return documents
+        cause = "no relation in the training documents joins two sentences"
+        if self.recipe.keeps_parts:
+            raise ValueError(f"a linker cannot be trained: {cause}")
+        logger.warning("the model gets no linker: %s", cause)
+        return []
 
 
-def check_has_trees(corpus: Corpus, used: Sequence[Row], data_dir: Path) -> None:
-    """Refuse a corpus, or the rows of it that a recipe's limits leave, if a parser cannot learn from it."""
-    if not any(row["relations"] for row in corpus.splits["train"]):
-        raise ValueError(
-            f"{data_dir}: no relation in the training documents lies inside a sentence, so the parser has "
-            "nothing to learn from; add documents whose sentences have several EDUs"
-        )
-    if not any(row["relations"] for row in used):
-        raise ValueError(
-            f"{data_dir}: the recipe's limits leave no training sentence with a tree; raise max_words, "
-            "candidates.max_words or max_train_sentences"
-        )
+def whole_trees(documents: Sequence[Document]) -> list[Document]:
+    """Those that are annotated as one tree, which is what links are scored against."""
+    return [document for document in documents if len(document.roots) == 1]
 
 
-def corpus_name(recipe: Recipe, corpus: Corpus, data_dir: Path) -> str:
-    """What reports and cards call it."""
-    is_named = recipe.corpora or corpus.name in ("GUM", "GCDT", RST_DT)
-    return corpus.name if is_named else data_dir.resolve().name
-
-
-def weighted(recipe: Recipe, rows: list[Row]) -> list[Row]:
-    """One epoch of the base models."""
-    if not recipe.corpora:
-        return rows
-    return weighted_rows(rows, {name: member.weight for name, member in recipe.corpora.items()})
-
-
-def languages_of(corpus: Corpus) -> list[str]:
-    """The codes of the languages of its training documents, as guessed from their text."""
-    rows = corpus.splits["train"]
-    members = [rows_from(name, rows) for name in corpus.members] or [rows]
-    texts = ([document.text for document in rebuild_documents(own)] for own in members)
-    return sorted({code for own in texts for code in main_languages(own)})
+def _sample_documents(documents: list[Document], sentences: int | None) -> list[Document]:
+    """Whole documents, drawn until they have that many sentences."""
+    if sentences is None:
+        return documents
+    drawn = random.Random(0).sample(documents, len(documents))
+    before = accumulate((len(document.sentences) for document in drawn), initial=0)
+    return [document for document, count in zip(drawn, before, strict=False) if count < sentences]

@@ -1,4 +1,4 @@
-"""What a reranker learns from: gold analyses beside a base model's candidates."""
+"""What a reranker learns from and is judged on: gold analyses beside a base model's candidates."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,12 +8,16 @@ import torch
 from tqdm.auto import tqdm
 
 from lmgc_hf.bundled import resolve_model
-from lmgc_hf.data.rows import Row, row_to_sentence, task_rows
+from lmgc_hf.data.corpus import labels_of
+from lmgc_hf.data.rows import Row, is_in_task, row_to_sentence
+from lmgc_hf.document.labels import label_classes
 from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.runtime.encoders import Runtime
+from lmgc_hf.scoring.scorer import PARSEVAL, Scorer
 
 KINDS = {"segmentation": "segmentation", "tree": "gold_edus"}  # The task that each kind of candidate is for.
+METRICS = {"segmentation": ("segmentation",), "tree": PARSEVAL}
 _SENTENCES_AT_ONCE = 1000
 
 
@@ -31,13 +35,13 @@ class RerankingExample:
 
 
 def make_candidates(
-    model: Any, split: Iterable[Row], kind: str = "tree", num_candidates: int = 20
+    model: Any, split: Iterable[Row | Sentence], kind: str = "tree", num_candidates: int = 20
 ) -> list[RerankingExample]:
     """A dataset for ``GenerativeClassifierTrainer``: a split's sentences, with a model's best analyses.
 
     Args:
         model: A pipeline, an ``RSTModel``, a folder, a Hub id or a bundled model's name.
-        split: A split of ``load_corpus``, or some of its rows.
+        split: A split of ``load_corpus``, some of its rows, or the ``sentence_views`` of documents.
         kind: ``tree``, over the gold EDUs of the sentences that have a tree, or ``segmentation``.
         num_candidates: The paper's k.
 
@@ -57,15 +61,22 @@ def make_candidates(
     return [RerankingExample(gold, proposed[index]) for index, gold in enumerate(golds)]
 
 
-def gold_sentences(split: Iterable[Row], kind: str) -> list[Sentence]:
+def gold_sentences(split: Iterable[Row | Sentence], kind: str) -> list[Sentence]:
     """The gold analyses that a reranker of this ``kind`` learns from."""
     rows = list(split)
     if rows and isinstance(rows[0], str):
         raise TypeError(
             f"expected one split of a corpus, such as corpus['train'], but its first row is {rows[0]!r}"
         )
-    golds = [row_to_sentence(row) for row in task_rows(rows, KINDS[kind])]
+    sentences = (row if isinstance(row, Sentence) else row_to_sentence(row) for row in rows)
+    golds = [sentence for sentence in sentences if is_in_task(sentence, KINDS[kind])]
     return golds if kind == "tree" else [replace(gold, tree=None) for gold in golds]
+
+
+def choice_scores(golds: Sequence[Sentence], chosen: Sequence[Sentence], kind: str) -> dict[str, float]:
+    """What a part is selected by: segmentation F1, or for trees RST-Parseval F1 on coarse labels."""
+    scores = Scorer(golds, chosen, label_classes(labels_of([*golds, *chosen]))).f1(METRICS[kind])
+    return {f"{metric}_f1": score for metric, score in scores.items()}
 
 
 @torch.no_grad()

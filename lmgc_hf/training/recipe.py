@@ -110,9 +110,8 @@ def _check(recipe: Recipe) -> None:
         raise _SettingError("base", "base must be set, unless bilstm_segmenter and svm_parser both are")
     if recipe.base and replaced:
         raise _SettingError("base", "base must be null when bilstm_segmenter and svm_parser replace it")
-    for name in ("segmentation_reranker", "tree_reranker"):
-        if settings := getattr(recipe, name):
-            _check_reranker(name, settings)
+    for kind, settings in recipe.rerankers.items():
+        _check_reranker(f"{kind}_reranker", settings)
     candidates = recipe.candidates
     if candidates.folds == 1:
         cause = "candidates.folds must be 0, for the base models' own candidates, or at least 2"

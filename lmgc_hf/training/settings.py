@@ -168,6 +168,12 @@ class FineTuningSettings:
     masked_share: BelowOne = 0.05
     calibration_folds: Whole = 3
 
+    @property
+    def shared(self) -> dict[str, Any]:
+        """The ``TrainingSettings`` that hold for every transformer."""
+        names = ("batch_tokens", "learning_rate", "head_learning_rate", "lora_rank")
+        return {name: getattr(self, name) for name in names}
+
 
 @dataclass(frozen=True)
 class CorpusSettings:
@@ -208,3 +214,20 @@ class Recipe:
     skip_bad_files: bool = False
     detokenize: bool = False
     corpora: dict[str, CorpusSettings] | None = None
+
+    @property
+    def source(self) -> str | None:
+        """The finished model that the run starts from, if any."""
+        section = self.fine_tuning or self.linker
+        return section.model if section else None
+
+    @property
+    def keeps_parts(self) -> bool:
+        """Whether it trains only a linker, and takes the source's other parts as they are."""
+        return bool(self.linker and self.linker.model)
+
+    @property
+    def rerankers(self) -> dict[str, RerankerSettings]:
+        """The sections of its rerankers, by the kind of candidates that they choose among."""
+        both = {"segmentation": self.segmentation_reranker, "tree": self.tree_reranker}
+        return {kind: settings for kind, settings in both.items() if settings}

@@ -11,15 +11,16 @@ from lmgc_hf import (
     RSTModel,
     load_corpus,
 )
-from lmgc_hf.data.rows import row_to_sentence
+from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.training.lora import TrainableRows, add_lora
-from lmgc_hf.training.stages.neural import BaseModelTrainer
+from lmgc_hf.training.sentences import training_sentences
+from lmgc_hf.training.stages.base_models import BaseModelTrainer
 from tests.hub.users import claimed_scores, fingerprint, reranker_score
 
 
 @pytest.fixture
 def corpus(tiny_gum):
-    return load_corpus(tiny_gum, verbose=False)["train"]
+    return training_sentences(read_corpus(tiny_gum).splits["train"])
 
 
 def arguments(tmp_path, **more):
@@ -28,7 +29,7 @@ def arguments(tmp_path, **more):
 
 
 def test_a_reranker_with_adapters_is_published_merged(model, corpus, hub, tmp_path):
-    golds = [row_to_sentence(row) for row in corpus if row["relations"]]
+    golds = [sentence for sentence in corpus if sentence.tree]
     examples = list(
         map(RerankingExample, golds, model.parser.propose(golds, 3, states=model.segmenter.encode(golds)))
     )
@@ -71,9 +72,19 @@ def test_pushes_during_training_are_whole_models_and_change_no_weight(run_dir, c
     published = RSTModel.from_pretrained(hub.download("ada/parser", tmp_path / "x"))
     assert fingerprint(published) == fingerprint(alone) != fingerprint(RSTModel.from_pretrained(run_dir))
     assert claimed_scores(hub.card("ada/parser")) == {}
-    assert "last trained by a `Trainer`, on GUM" in hub.card("ada/parser")
+    assert "last trained by a `Trainer`" in hub.card("ada/parser")
     trainer.create_model_card()
     assert (tmp_path / "tuned/README.md").read_text("utf-8") == hub.card("ada/parser")
+
+
+def test_a_card_names_the_corpus_of_a_split(model, tiny_gum, hub, tmp_path):
+    split = load_corpus(tiny_gum, split="train", verbose=False)
+    trainer = GenerativeClassifierTrainer(
+        model.tree_rerankers[0], arguments(tmp_path), train_dataset=split, base_model=model
+    )
+    trainer.train()
+    trainer.push_to_hub()
+    assert "last trained by a `Trainer`, on GUM" in hub.card("ada/tuned")
 
 
 def test_a_failed_push_does_not_end_training(model, corpus, hub, tmp_path):

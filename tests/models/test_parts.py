@@ -19,8 +19,8 @@ from lmgc_hf import (
 from lmgc_hf.data.rows import row_to_sentence, task_rows
 from lmgc_hf.document.sentence import Candidate
 from lmgc_hf.models.configuration import ChartParserConfig, CRFSegmenterConfig
-from lmgc_hf.training.objectives.labels import BoundaryExamples, BracketExamples
-from lmgc_hf.training.stages.neural import relation_inventory
+from lmgc_hf.training.label_objective import BoundaryExamples, BracketExamples
+from lmgc_hf.training.sentences import relation_inventory
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,9 @@ import torch
 from safetensors.torch import load_file
 from transformers import pipeline
 
-from lmgc_hf.data.builder import load_corpus
 from lmgc_hf.data.candidates import read_candidates
+from lmgc_hf.data.corpus import sentences_of
+from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.evaluation.summary import summarize
 from lmgc_hf.training.recipe import load_recipe
 from lmgc_hf.training.run import Run
@@ -182,7 +183,7 @@ def test_the_papers_base_models_go_with_the_neural_ones(train, tiny_backbone, rs
     result = parser("We left early because they waited.")
     assert [edu["text"] for edu in result["edus"]] == ["We left early", "because they waited."]
     # Forty sentences are too few to label a new one reliably. With an untrained encoder this is under 50.
-    learned = summarize(parser.model, load_corpus(rstdt)["train"])
+    learned = summarize(parser.model, sentences_of(read_corpus(rstdt).splits["train"]))
     assert learned["base"]["predicted_edus"]["relation"] > 95
 
 
@@ -193,8 +194,8 @@ def test_the_replication_recipe_runs_when_shrunk(tiny_backbone, tiny_gum, tmp_pa
     run = Run(load_recipe("replication", overrides), tiny_gum, tmp_path)
     run.train()
     report = json.loads((tmp_path / "training.json").read_text())
-    short = [row for row in run.validation_rows if len(row["text"].split()) <= 8]
-    assert 0 < len(short) < len(run.validation_rows)
+    short = [each for each in run.job.data.validation if len(each.text.split()) <= 8]
+    assert 0 < len(short) < len(run.job.data.validation)
     assert (report["corpus"], report["validation"]["sentences"]["segmentation"]) == ("GUM", len(short))
 
 

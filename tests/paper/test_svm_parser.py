@@ -180,8 +180,8 @@ def test_a_saved_parser_has_no_pickle_and_needs_no_scikit_learn(parser, tmp_path
     script = f"""
 import sys
 sys.modules["sklearn"] = sys.modules["spacy"] = None
-from lmgc_hf.models.baselines.svm_parser import TwoStageSVMParser
-from lmgc_hf.text.words import segmented_sentence
+from lmgc_hf.paper.models.svm_parser import TwoStageSVMParser
+from lmgc_hf.document.sentence import segmented_sentence
 parser = TwoStageSVMParser.from_pretrained({str(tmp_path)!r})
 [trees] = parser.propose([segmented_sentence("We waited because they waited.", [0, 10])], 5)
 print(trees[0].sentence.tree[0].label)

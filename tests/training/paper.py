@@ -1,5 +1,6 @@
 """The ``paper`` recipe, shrunk by overrides."""
 
+import lmgc_hf.paper.training  # noqa: F401
 from lmgc_hf.training.recipe import load_recipe
 
 RERANKERS = ("segmentation_reranker", "tree_reranker")

@@ -7,10 +7,9 @@ from transformers import pipeline
 from lmgc_hf.document.sentence import Sentence, segmented_sentence
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.text.words import split_words
-from lmgc_hf.training.objectives.imitation import Imitation
 from lmgc_hf.training.run import Run
-from lmgc_hf.training.stages import teacher
-from lmgc_hf.training.stages.distillation import unlabelled_sentences
+from lmgc_hf.training.stages import distillation
+from lmgc_hf.training.stages.distillation import Imitation, unlabelled_sentences
 from tests.tiny import tiny_recipe
 
 pytestmark = pytest.mark.slow
@@ -37,7 +36,7 @@ def train_student(tiny_backbone, tiny_gum, tiny_model_dir, tmp_path):
 def test_a_student_learns_from_its_teacher_s_parses(train_student, tiny_parser, tmp_path):
     student = train_student("student")
     [folder] = (tmp_path / "student").rglob("distillation-*")
-    assert [parse.text for parse in teacher.read_parses(folder).values()] == KEPT
+    assert [parse.text for parse in distillation.read_parses(folder).values()] == KEPT
     assert [result["edus"] for result in student(KEPT)] == [result["edus"] for result in tiny_parser(KEPT)]
 
 
@@ -79,17 +78,17 @@ def test_the_imitation_loss_leaves_out_a_sentence_with_other_words():
 
 
 def test_the_teacher_goes_on_where_it_stopped(tiny_parser, tmp_path, monkeypatch):
-    monkeypatch.setattr(teacher, "_SENTENCES_AT_ONCE", 2)
+    monkeypatch.setattr(distillation, "_SENTENCES_AT_ONCE", 2)
     model, gold = tiny_parser.model, segmented_sentence("We left because it rained.", [0, 8])
     sentences = [gold, gold, gold, *SENTENCES]
-    teacher.consult_teacher(model, sentences[:4], tmp_path, vectors=True)
+    distillation.consult_teacher(model, sentences[:4], tmp_path, vectors=True)
     written = {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()}
-    teacher.consult_teacher(model, sentences, tmp_path, vectors=True)
+    distillation.consult_teacher(model, sentences, tmp_path, vectors=True)
 
     assert written == {path: path.stat().st_mtime_ns for path in written}
     expected = [analysis.sentence for analysis in model.decode(SENTENCES)]
-    assert list(teacher.read_parses(tmp_path).values()) == expected
-    stored = [vectors.float() for vectors in teacher.read_vectors(tmp_path)]
+    assert list(distillation.read_parses(tmp_path).values()) == expected
+    stored = [vectors.float() for vectors in distillation.read_vectors(tmp_path)]
     torch.testing.assert_close(stored, model.segmenter.encode(sentences), atol=0.1, rtol=0)
 
 

@@ -9,9 +9,9 @@ import pytest
 import torch
 
 from lmgc_hf import LMGCTrainingArguments
+from lmgc_hf.training.environment import Environment
 from lmgc_hf.training.settings import Recipe
-from lmgc_hf.training.stages.environment import Environment
-from lmgc_hf.training.trainers.token_budget import TokenBudgetTrainer
+from lmgc_hf.training.token_budget import TokenBudgetTrainer
 
 ONE, LAUNCHED = {"OMP_NUM_THREADS": "1"}, {"TORCHELASTIC_RUN_ID": "x"}
 

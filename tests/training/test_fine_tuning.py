@@ -17,11 +17,11 @@ from transformers import pipeline
 
 from lmgc_hf import Candidate, Document, RerankingExample, RSTModel
 from lmgc_hf.cli.main import main
-from lmgc_hf.data.corpus import read_corpus
-from lmgc_hf.data.rows import row_to_sentence
-from lmgc_hf.training.fine_tuning import run
-from lmgc_hf.training.fine_tuning.relabelling import relabelled_parser
-from lmgc_hf.training.fine_tuning.verdicts import beats_base
+from lmgc_hf.data.corpus import sentences_of
+from lmgc_hf.data.reading import read_corpus
+from lmgc_hf.training.stages import rerankers
+from lmgc_hf.training.stages.mixing import beats_base
+from lmgc_hf.training.stages.relabelling import relabelled_base_models
 from tests.corpora import invent_document, leaves, to_dis, write
 from tests.hub.users import claimed_scores, code_blocks
 from tests.rerankers import analysed
@@ -88,6 +88,13 @@ def test_a_second_run_trains_nothing_anew(tuned, tiny_model_dir, own_corpus, cap
     assert "base: finished earlier" in capsys.readouterr().err
 
 
+def test_the_linker_of_a_resumed_run_is_that_of_an_unbroken_one(tuned, tiny_model_dir, own_corpus, tmp_path):
+    resumed = shutil.copytree(tuned[0], tmp_path / "out", ignore=shutil.ignore_patterns("linker-*"))
+    fine_tune(tiny_model_dir, own_corpus, resumed, "--overwrite")
+    weights = "linker/model.safetensors"
+    assert (resumed / weights).read_bytes() == (tuned[0] / weights).read_bytes()
+
+
 def test_its_card_has_its_scores_and_the_terms_of_the_source(tuned, own_corpus, hub, tmp_path):
     fine_tune(tuned[0], own_corpus, tmp_path, "fine_tuning.epochs=1")
     RSTModel.from_pretrained(tmp_path).push_to_hub("ada/tuned")
@@ -98,9 +105,9 @@ def test_its_card_has_its_scores_and_the_terms_of_the_source(tuned, own_corpus, 
 
 
 def test_new_relations_work_before_any_training(tiny_parser, own_corpus):
-    golds = [gold for gold in map(row_to_sentence, read_corpus(own_corpus).rows("train")) if gold.tree]
+    golds = [gold for gold in sentences_of(read_corpus(own_corpus).splits["train"]) if gold.tree]
     model = tiny_parser.model
-    parser = relabelled_parser(model, golds)
+    parser = relabelled_base_models(model, golds).parser
     parsed = [best.sentence for [best] in parser.propose(golds, 1, states=model.segmenter.encode(golds))]
     assert sum(map(lambda gold, own: gold == own, golds, parsed)) > 0.8 * len(golds)
 
@@ -109,10 +116,9 @@ def test_new_relations_work_before_any_training(tiny_parser, own_corpus):
 def test_a_reranker_that_helps_is_kept_with_the_corpus_s_label_tokens(
     tiny_model_dir, own_corpus, tmp_path, monkeypatch, precision
 ):
-    verdicts = iter(
-        [True, False, True, True]
-    )  # Could it help, and does it: for segmentation, then for trees.
-    monkeypatch.setattr(run, "beats_base", lambda *_: next(verdicts))
+    # Could it help, and does it: for segmentation, then for trees.
+    verdicts = iter([True, False, True, True])
+    monkeypatch.setattr(rerankers, "beats_base", lambda *_: next(verdicts))
     fine_tune(
         tiny_model_dir,
         own_corpus,
@@ -167,7 +173,7 @@ def test_evaluate_knows_a_models_documents_by_their_text(tuned, tiny_model_dir, 
 
     for path in own_corpus.iterdir():
         Document.read(path).write(tmp_path / f"copy of {path.stem}.rs3")
-    sizes = {split: len(rows) for split, rows in read_corpus(own_corpus).splits.items()}
+    sizes = {split: len(sentences_of(own)) for split, own in read_corpus(own_corpus).splits.items()}
     assert evaluate(tiny_model_dir, own_corpus) == (100, "")
     assert evaluate(tiny_model_dir, own_corpus / "3.dis") == (10, "")
     sentences, notes = evaluate(tuned[0], tmp_path)
@@ -176,7 +182,7 @@ def test_evaluate_knows_a_models_documents_by_their_text(tuned, tiny_model_dir, 
         100,
         f"A model was trained on {sizes['train'] // 10} of these 10 document(s).",
     )
-    learned = read_corpus(own_corpus).splits["train"][0]["document"]
+    learned = read_corpus(own_corpus).splits["train"][0].id
     assert "trained or tuned on all 1 of these" in evaluate(tuned[0], own_corpus / f"{learned}.dis")
 
 

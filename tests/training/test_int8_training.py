@@ -8,12 +8,11 @@ from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModel
 
 from lmgc_hf.document.labels import read_descriptions
-from lmgc_hf.training.int8_training import Int8Frozen, freeze_in_int8, restore_exact_layers
-from lmgc_hf.training.lora import add_lora
+from lmgc_hf.training import environment
+from lmgc_hf.training.lora import Int8Frozen, add_lora, freeze_in_int8, restore_exact_layers
 from lmgc_hf.training.run import Run
-from lmgc_hf.training.stages import environment
-from lmgc_hf.training.stages.neural import BaseModelTrainer
-from lmgc_hf.training.stages.reranker import new_reranker
+from lmgc_hf.training.stages.base_models import BaseModelTrainer
+from lmgc_hf.training.stages.rerankers import new_reranker
 from tests.runtime.machine import trains_in_int8
 from tests.tiny import tiny_recipe
 from tests.training.test_resuming_and_ranks import interrupt
@@ -81,8 +80,8 @@ def test_int8_is_refused_where_it_cannot_run(tiny_backbone, monkeypatch):
 def test_exact_pll_is_never_trained_in_int8(tiny_backbone, scoring, in_int8):
     recipe = tiny_recipe(tiny_backbone, precision="int8", **{"segmentation_reranker.scoring": scoring})
     reranker = new_reranker(recipe.segmentation_reranker, [], read_descriptions())
-    environment.Environment.start(recipe).add_adapters(reranker.mpnet, 2)
-    assert any(isinstance(module, Int8Frozen) for module in reranker.modules()) == in_int8
+    with environment.Environment.start(recipe).adapted([reranker.mpnet], 2):
+        assert any(isinstance(module, Int8Frozen) for module in reranker.modules()) == in_int8
 
 
 @pytest.mark.slow

@@ -5,23 +5,23 @@ from itertools import pairwise
 
 import pytest
 import torch
-from lmgc_hf.data.whole_documents import rebuild_documents
 
 from lmgc_hf import RSTModel
 from lmgc_hf.checkpoints.history import read_record, read_report
-from lmgc_hf.data.corpus import read_corpus
+from lmgc_hf.data.conditions import marked
+from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.document.sentence import segmented_sentence
 from lmgc_hf.document.trees import Relation, build_forest
 from lmgc_hf.errors import FormatError
 from lmgc_hf.inputs.values import read_document
 from lmgc_hf.models.linker.chart import Passage
 from lmgc_hf.models.linker.features import Place
-from lmgc_hf.training.objectives.links import nuclear_sentences, sentence_links
+from lmgc_hf.training.corpora import TrainingData
+from lmgc_hf.training.link_objective import Example, View, nuclear_sentences, sentence_links
 from lmgc_hf.training.recipe import load_recipe
 from lmgc_hf.training.run import Run
 from lmgc_hf.training.settings import LinkerSettings
-from lmgc_hf.training.stages.linker import Example, View, train_linker
-from lmgc_hf.training.stages.linker_run import LinkerRun
+from lmgc_hf.training.stages.linker import new_linker
 from tests.corpora import write
 
 
@@ -58,14 +58,12 @@ def test_gums_markup_becomes_the_markers_that_people_type(tmp_path, tiny_gum):
         path,
         first + "".join(f"# newpar\n# newpar_block = {b}\n{r}" for b, r in zip(blocks, rest, strict=True)),
     )
-    corpus = read_corpus(folder)
-    [plain], [marked] = (
-        rebuild_documents(corpus.splits["validation"], corpus.trees, m) for m in (None, corpus.markers)
-    )
+    [plain] = read_corpus(folder).splits["validation"]
+    typed = marked(plain)
     markers, paragraphs = ("# ", "Ana: ", "- "), plain.text.split("\n\n")
-    assert marked.text.split("\n\n") == [a + b for a, b in zip(markers, paragraphs, strict=True)]
-    assert " ".join(edu.text for edu in marked.edus) == marked.text.replace("\n\n", " ")
-    assert len(plain.roots) == len(marked.roots) == 1
+    assert typed.text.split("\n\n") == [a + b for a, b in zip(markers, paragraphs, strict=True)]
+    assert " ".join(edu.text for edu in typed.edus) == typed.text.replace("\n\n", " ")
+    assert len(plain.roots) == len(typed.roots) == 1
 
 
 def cued_example(rng):
@@ -87,7 +85,7 @@ def test_a_linker_learns_shape_and_labels_that_carry_over_to_new_documents():
     settings = LinkerSettings(
         networks=1, hidden_size=32, epochs=6, learning_rate=1e-2, input_dropout=0.1, dropout=0
     )
-    linker = train_linker(settings, [cued_example(rng) for _ in range(50)], seed=0)
+    linker = new_linker(settings, [cued_example(rng) for _ in range(50)], seed=0)
     for example in (cued_example(rng) for _ in range(10)):
         view = example.plain
         assert linker.link(Passage(view.sentences, view.places, linker.read(view.states))) == example.links
@@ -120,10 +118,11 @@ def test_a_linker_is_added_to_a_finished_model_whose_weights_stay(corpus, reques
 
 def test_a_corpus_of_lone_sentences_trains_no_linker(tiny_gum, caplog):
     corpus = read_corpus(tiny_gum)
-    corpus.trees = dict.fromkeys(corpus.trees, ())
-    assert LinkerRun.of(load_recipe("smoke"), corpus, None) is None and "gets no linker" in caplog.text
+    corpus.splits["train"] = [each.with_analyses(each.sentence_views()) for each in corpus.splits["train"]]
+    data = TrainingData(load_recipe("smoke"), corpus, tiny_gum)
+    assert data.link_train == data.link_validation == [] and "gets no linker" in caplog.text
     with pytest.raises(ValueError, match="no relation in the training documents joins two sentences"):
-        LinkerRun.of(load_recipe("linker"), corpus, None)
+        TrainingData(load_recipe("linker"), corpus, tiny_gum)
 
 
 def test_a_recipe_cannot_both_name_a_model_and_train_its_parts():

@@ -7,7 +7,7 @@ import pytest
 from lmgc_hf.document.sentence import Candidate
 from lmgc_hf.training.examples import RerankingExample
 from lmgc_hf.training.run import WORK_FOLDER, Run
-from lmgc_hf.training.stages.reranker import middle_of_best, tune_mixing
+from lmgc_hf.training.stages.mixing import middle_of_best, tune_mixing
 from tests.rerankers import analysed
 from tests.tiny import tiny_recipe
 
@@ -23,7 +23,7 @@ def test_a_plateau_beats_a_lone_peak_of_about_its_height(scores, index):
 def test_pll_gets_a_weight_that_can_outvote_the_base_model():
     gold = replace(analysed(("NS", "cause", "we left", "because it rained")), tree=None)
     candidates = [Candidate(replace(gold, edu_starts=(0,)), 0.0, -4.2), Candidate(gold, -1.0, -4.0)]
-    mixing = tune_mixing("e", None, [RerankingExample(gold, candidates)], [candidates], "pll")
+    mixing = tune_mixing("segmentation", None, [RerankingExample(gold, candidates)], [candidates], "pll")
     assert mixing.order(candidates)[0].sentence == gold
 
 

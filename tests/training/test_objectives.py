@@ -11,11 +11,11 @@ import torch
 
 from lmgc_hf.document.sentence import Candidate
 from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
+from lmgc_hf.paper.models.infinilog import infinilog_loss
 from lmgc_hf.training.examples import RerankingExample
-from lmgc_hf.training.objectives.infinilog import infinilog_loss
-from lmgc_hf.training.objectives.permuted import PermutedExamples, gold_and_negatives
-from lmgc_hf.training.trainers.reranker import GenerativeClassifierTrainer, generative_classifier_loss
-from lmgc_hf.training.trainers.token_budget import LMGCTrainingArguments
+from lmgc_hf.training.pll_objective import PermutedExamples, gold_and_negatives
+from lmgc_hf.training.token_budget import LMGCTrainingArguments
+from lmgc_hf.training.trainer import GenerativeClassifierTrainer, generative_classifier_loss
 from tests.rerankers import analysed
 
 # The synthetic language: a cue word starts the second EDU, and decides its relation.

@@ -6,11 +6,12 @@ import pytest
 
 from lmgc_hf import RSTModel
 from lmgc_hf.cli.main import main
-from lmgc_hf.training.recipe import load_recipe
 from lmgc_hf.training.run import Run
+from lmgc_hf.training.stages.base_models import SUBSTITUTES
 from tests.commands import files_in
 from tests.corpora import to_dis, write
 from tests.tiny import tiny_overrides
+from tests.training.paper import shrunk_paper
 
 
 @pytest.fixture
@@ -80,15 +81,23 @@ def test_a_failure_during_assembly_leaves_the_earlier_model(train, finished, mon
         raise OSError("no space left")
 
     before = contents(finished)
-    monkeypatch.setattr("lmgc_hf.training.run.summarize", fail)
+    monkeypatch.setattr("lmgc_hf.training.stages.report.summarize", fail)
     assert train(finished, "tree_reranker=null", "--overwrite")[0] == 1
     assert contents(finished) == before
 
 
-def test_the_papers_recipe_does_not_start_without_its_spacy_model(tiny_gum, tmp_path):
+def test_the_papers_recipe_does_not_start_without_its_spacy_model(tiny_backbone, tiny_gum, tmp_path):
     with pytest.raises(ValueError, match="spacy download xx_absent"):
-        Run(load_recipe("paper", {"svm_parser.spacy_model": "xx_absent"}), tiny_gum, tmp_path)
+        Run(shrunk_paper(tiny_backbone, {"svm_parser.spacy_model": "xx_absent"}), tiny_gum, tmp_path)
     assert not files_in(tmp_path)
+
+
+def test_python_code_is_told_what_to_import_for_the_papers_base_models(
+    tiny_backbone, tiny_gum, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(SUBSTITUTES, "svm_parser", None)
+    with pytest.raises(ValueError, match=r"svm_parser is one of .* import lmgc_hf\.paper\.training"):
+        Run(shrunk_paper(tiny_backbone), tiny_gum, tmp_path)
 
 
 def test_a_corpus_without_a_tree_in_any_sentence_is_told_so(train, tmp_path):

@@ -12,10 +12,10 @@ from safetensors.torch import load_file
 from transformers import pipeline
 
 from lmgc_hf.paper.bilstm_training import BiLSTMTrainer
+from lmgc_hf.training.job import fingerprint
 from lmgc_hf.training.recipe import load_recipe
 from lmgc_hf.training.run import Run
-from lmgc_hf.training.stages.store import fingerprint
-from lmgc_hf.training.trainers.reranker import GenerativeClassifierTrainer
+from lmgc_hf.training.trainer import GenerativeClassifierTrainer
 from tests.commands import json_lines
 from tests.training.paper import shrunk_overrides, shrunk_paper
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 import torch
 
+import lmgc_hf.paper.training  # noqa: F401
 from lmgc_hf.models.roles import load_part
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.training.recipe import load_recipe
@@ -66,13 +67,13 @@ def test_only_validation_keeps_to_short_sentences_and_eq_3s_settings_repeat_no_w
     )
     run.train()
     assert len(rerankers(output) - before) == 1
-    short = [row for row in run.validation_rows if len(row["text"].split()) <= 8]
+    short = [each for each in run.job.data.validation if len(each.text.split()) <= 8]
     report = json.loads((output / "training.json").read_text())
-    assert 0 < report["validation"]["sentences"]["segmentation"] == len(short) < len(run.validation_rows)
+    assert 0 < report["validation"]["sentences"]["segmentation"] == len(short) < len(run.job.data.validation)
     written = [
         len(path.read_text().splitlines()) for path in output.glob("*/candidates-*/segmentations.jsonl")
     ]
-    assert sorted(written) == [len(short), len(run.train_rows)]
+    assert sorted(written) == [len(short), len(run.job.data.train)]
 
 
 def test_enhance_r_gives_a_tree_reranker_that_decides_alone_by_exact_pll(tiny_backbone, tiny_gum, tmp_path):

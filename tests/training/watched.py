@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from lmgc_hf.cli.main import main
-from lmgc_hf.training.trainers.token_budget import TokenBudgetTrainer
+from lmgc_hf.training.token_budget import TokenBudgetTrainer
 
 if __name__ == "__main__":
     records, fatal_stage, fatal_step, *arguments = sys.argv[1:]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from torch import Tensor, nn
 from transformers import GPT2LMHeadModel
@@ -11,6 +12,7 @@ from lmgc_hf.document.labels import read_descriptions
 from lmgc_hf.models.rerankers.linearization import check_label_settings, label_token_descriptions
 from lmgc_hf.models.rerankers.sequences import Ids, SequenceReranker
 from lmgc_hf.paper.models.configuration import GPT2RerankerConfig
+from lmgc_hf.paper.models.infinilog import GroupedExamples, infinilog_loss
 from lmgc_hf.runtime.batching import BatchLimits, map_batches
 from lmgc_hf.runtime.tokens import pad_rows
 
@@ -43,6 +45,15 @@ class GPT2ForReranking(SequenceReranker, GPT2LMHeadModel):
         descriptions = read_descriptions() if descriptions is None else descriptions
         texts = label_token_descriptions(scheme, labels, descriptions)
         self._start_labels(scheme, texts, label_embedding)
+
+    def training_examples(self, groups: Sequence[Sequence[Ids]]) -> GroupedExamples:
+        """What the trainer batches, from each sentence's gold sequence and then its wrong ones."""
+        return GroupedExamples(groups, self.word_tokenizer.pad_id)
+
+    def training_loss(self, logits: Tensor, batch: Mapping[str, Any]) -> Tensor:
+        """Eq. 6, from the logits for a batch of ``training_examples``."""
+        scores = mean_log_probabilities(logits, batch["input_ids"], batch["attention_mask"])
+        return (infinilog_loss(scores, batch["group_sizes"]) if batch["has_rivals"] else -scores).mean()
 
     def _free_ids(self, count: int) -> Sequence[int]:
         vocabulary = self.word_tokenizer.tokenizer.get_vocab()

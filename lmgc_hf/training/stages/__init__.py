@@ -1,1 +1,1 @@
-"""The steps of a run. Each leaves its result in a folder of its own."""
+"""The steps of a run. Each takes the ``Job``, and starts from a backbone or from the source's own part."""

@@ -1,68 +1,77 @@
-"""The base models' candidates, on which the rerankers are trained and validated."""
+"""The base models' candidates, on which new rerankers are trained and validated."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-import torch
-
 from lmgc_hf.data.candidates import read_candidates, write_candidates
-from lmgc_hf.data.rows import Row, row_to_sentence
-from lmgc_hf.models.configuration import RSTConfig
-from lmgc_hf.models.roles import load_part
-from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.document.sentence import Candidate, Sentence
+from lmgc_hf.runtime.encoders import Runtime
 from lmgc_hf.training.examples import RerankingExample, base_candidates
-from lmgc_hf.training.stages.base_models import BaseModels
-from lmgc_hf.training.stages.environment import Environment
+from lmgc_hf.training.job import Job, digest_sentences
+from lmgc_hf.training.sentences import TrainingSentence, split_into_folds
+from lmgc_hf.training.stages.base_models import BaseModels, new_base_models
 
 _FILES = {"segmentation": "segmentations.jsonl", "tree": "trees.jsonl"}
 
 
-def split_into_folds(rows: Sequence[Row], folds: int) -> list[list[Row]]:
-    """Whole documents, dealt out in turn, so that each fold has every genre."""
-    documents = sorted({row["document"] for row in rows})
-    if len(documents) < folds:
-        raise ValueError(
-            f"candidates.folds is {folds}, but there are only {len(documents)} training documents"
-        )
-    fold_of = {document: index % folds for index, document in enumerate(documents)}
-    return [[row for row in rows if fold_of[row["document"]] == fold] for fold in range(folds)]
+def training_candidates(job: Job, base: BaseModels) -> list[Path]:
+    """From the base models themselves, or for each fold from models that trained on the other folds."""
+    recipe, settings = job.recipe, job.recipe.candidates
+    if settings.folds and settings.proposer:
+        recipe = replace(recipe, base=settings.proposer, bilstm_segmenter=None, svm_parser=None)
+    widths = {"structure_beam": settings.structure_beam, "relation_beam": settings.relation_beam}
+    beams = {name: width for name, width in widths.items() if width and recipe.svm_parser}
+    sentences = job.data.train_for(*recipe.rerankers.values())
+    if not settings.folds:
+        return [_propose(job, base, sentences, settings.num_candidates, beams)]
+    folds, folders = split_into_folds(job.data.train_for(recipe.base), settings.folds), []
+    for number, held_out in enumerate(split_into_folds(sentences, settings.folds)):
+        others = [sentence for fold in folds[:number] + folds[number + 1 :] for sentence in fold]
+        proposer = new_base_models(replace(job, recipe=recipe), "proposer", others, [])
+        folders.append(_propose(job, proposer, held_out, settings.num_candidates, beams))
+    return folders
 
 
-def propose_candidates(
-    base: BaseModels,
-    rows: Sequence[Row],
-    k: int,
-    beams: Mapping[str, int],
-    folder: Path,
-    environment: Environment,
-) -> None:
-    """Write the ``k`` best segmentations of each row, and the ``k`` best trees over its gold EDUs.
+def validation_candidates(job: Job, base: BaseModels) -> list[Path]:
+    """Those that the finished model will choose among."""
+    return [_propose(job, base, job.data.validated, job.num_candidates, {})]
+
+
+def read_examples(
+    folders: Sequence[Path], kind: str, golds: Sequence[Sentence], k: int | None = None
+) -> list[RerankingExample]:
+    """The sentences that have candidates of this kind, each with the first ``k``."""
+    stored = {key: own for folder in folders for key, own in read_candidates(folder / _FILES[kind]).items()}
+    return [
+        RerankingExample(gold, [_in_place_of(gold, candidate) for candidate in stored[gold.id][:k]])
+        for gold in golds
+        if gold.id in stored
+    ]
+
+
+def _in_place_of(gold: Sentence, candidate: Candidate) -> Candidate:
+    """A candidate file does not hold a sentence's neighbours."""
+    return replace(candidate, sentence=replace(candidate.sentence, context=gold.context))
+
+
+def _propose(
+    job: Job, base: BaseModels, sentences: Sequence[TrainingSentence], k: int, beams: Mapping[str, int]
+) -> Path:
+    """A stage with the ``k`` best segmentations of each sentence, and as many trees over its gold EDUs.
 
     Args:
         beams: For the SVM parser, the widths to use in place of its config's.
     """
-    if not environment.state.is_main_process:
-        return
-    parts = [load_part(path, dtype=torch.float32) for path in (base.segmenter, base.parser)]
-    model = RSTModel(RSTConfig(), *parts).to(environment.state.device)
-    model.parser.config.update(dict(beams))
-    with environment.autocast():
-        proposed = base_candidates(model, list(map(row_to_sentence, rows)), k, model.runtime())
-    for kind, groups in proposed.items():
-        write_candidates(
-            folder / _FILES[kind], [rows[index]["id"] for index in groups], list(groups.values())
-        )
+    golds = job.data.for_rerankers(sentences)
 
+    def work(folder: Path) -> None:
+        model = base.load(job)
+        model.parser.config.update(dict(beams))
+        with job.environment.autocast():
+            # With k = 0 the first candidate still shows which sentences there are, and is then not read.
+            proposed = base_candidates(model, golds, max(k, 1), Runtime.on(model.device, False))
+        for kind, groups in proposed.items():
+            write_candidates(folder / _FILES[kind], [golds[index].id for index in groups], [*groups.values()])
 
-def read_examples(
-    folders: Sequence[Path], stage: str, rows: Sequence[Row], k: int | None = None
-) -> list[RerankingExample]:
-    """The rows that have candidates for ``stage``, ``segmentation`` or ``tree``, with the first ``k``."""
-    candidates = {
-        key: group for folder in folders for key, group in read_candidates(folder / _FILES[stage]).items()
-    }
-    return [
-        RerankingExample(row_to_sentence(row), candidates[row["id"]][:k])
-        for row in rows
-        if row["id"] in candidates
-    ]
+    return job.solo_stage("candidates", [base.name, k, digest_sentences(golds), *beams.items()], work)

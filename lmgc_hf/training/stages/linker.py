@@ -1,17 +1,18 @@
 """Training the linker over a finished segmenter, whose word vectors are computed once for all epochs."""
 
+import hashlib
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 from transformers import set_seed
 
+from lmgc_hf.data.conditions import marked
 from lmgc_hf.document import Document
-from lmgc_hf.document.sentence import Sentence
-from lmgc_hf.document.trees import Relation, Tree, subtrees
 from lmgc_hf.models.configuration import LinkerConfig
 from lmgc_hf.models.linker.features import SHORT_TEXT, TOPIC_POOLS, Features, Place, places_of, pool_words
 from lmgc_hf.models.linker.network import LinkNetwork
@@ -19,8 +20,11 @@ from lmgc_hf.models.linker.part import TopDownLinker
 from lmgc_hf.models.roles import Segmenter
 from lmgc_hf.runtime.encoders import Runtime
 from lmgc_hf.text.blocks import find_blocks
-from lmgc_hf.training.objectives.links import LinkLoss, Targets, sentence_links
+from lmgc_hf.training.job import Job, digest_trees, fingerprint
+from lmgc_hf.training.link_objective import Example, LinkLoss, Targets, View, sentence_links
 from lmgc_hf.training.settings import LinkerSettings
+from lmgc_hf.training.stages.base_models import BaseModels
+from lmgc_hf.training.stages.relabelling import relabelled_linker
 
 _WARMUP_STEPS = 100
 _AVERAGE_DECAY = 0.995
@@ -30,54 +34,62 @@ _PROSE_SHARE = 0.15  # How often every block is a paragraph, as with layout="pro
 _FEWEST_STEPS = 300  # An epoch of a few documents is too short to count by.
 
 
-@dataclass(frozen=True)
-class View:
-    """A run of sentences written in one way, with the segmenter's word vectors."""
+def train_linker(job: Job, base: BaseModels) -> Path | None:
+    """The folder of a linker over these base models, if the model gets one. It is stored in fp16."""
+    documents = job.data.link_train
+    if not (job.recipe.linker and documents):
+        return None
+    settings = replace(job.recipe.linker, model=None)
+    if source_linker(job) is None:
+        files = sorted(base.segmenter.glob("*.safetensors"))
+        weights = fingerprint([hashlib.sha256(path.read_bytes()).hexdigest() for path in files])
+        data = fingerprint([replace(marked(each), own_keys={}).to_dict() for each in documents])
+        inputs = [settings, job.recipe.seed, job.quantize, weights, data]
+    else:
+        inputs = [settings, base.name, digest_trees(job.data.corpus)]
 
-    sentences: Sequence[Sentence]
-    places: Sequence[Place]
-    states: Sequence[Tensor]
+    def work(folder: Path) -> None:
+        examples = link_examples(base.load(job).segmenter, job.runtime, documents)
+        fitted_linker(job, examples).half().save_pretrained(folder / "linker")
 
-    def cut(self, start: int, end: int) -> "View":
-        """These sentences alone."""
-        return View(self.sentences[start:end], self.places[start:end], self.states[start:end])
-
-
-@dataclass(frozen=True)
-class Example:
-    """A run's links, and the run as plain text and with the markers of its headings, lists and speakers."""
-
-    links: Tree
-    plain: View
-    marked: View
-
-    def under(self, link: Relation) -> "Example":
-        """The subtree of one link, as a text of its own."""
-        views = (view.cut(link.start, link.end) for view in (self.plain, self.marked))
-        return Example(subtrees(self.links, [link.start, link.end])[0] or (), *views)
+    return job.solo_stage("linker", inputs, work) / "linker"
 
 
-def read_examples(
-    segmenter: Segmenter, runtime: Runtime, plain: Sequence[Document], marked: Sequence[Document]
-) -> list[Example]:
-    """``plain`` and ``marked`` are the same documents. A sentence that is in both is encoded once."""
+def source_linker(job: Job) -> TopDownLinker | None:
+    """The linker that the run trains further, if any."""
+    return job.source.model.linker if job.source and job.recipe.fine_tuning else None
+
+
+def fitted_linker(job: Job, examples: Sequence[Example]) -> TopDownLinker:
+    """The source's linker trained further, or else a new one. It is not yet calibrated."""
+    settings, tuning, seed = job.recipe.linker, job.recipe.fine_tuning, job.recipe.seed
+    assert settings
+    if tuning is None or (start := source_linker(job)) is None:
+        return new_linker(settings, examples, seed)
+    linker = relabelled_linker(start.cpu(), examples)
+    set_seed(seed)
+    return _train(linker, replace(settings, epochs=tuning.linker_epochs), examples, seed)
+
+
+def link_examples(segmenter: Segmenter, runtime: Runtime, documents: Sequence[Document]) -> list[Example]:
+    """Each document plain and marked. A sentence that reads the same in both is encoded once."""
     examples = []
-    for pair in tqdm(list(zip(plain, marked, strict=True)), "word vectors", unit="document"):
-        laid_out = [replace(document, blocks=find_blocks(document.text)) for document in pair]
+    for plain in tqdm(documents, "word vectors", unit="document"):
+        laid_out = [replace(each, blocks=find_blocks(each.text)) for each in (plain, marked(plain))]
         written = [(document.sentence_views(), places_of(document)) for document in laid_out]
         distinct = list(dict.fromkeys(sentence for sentences, _ in written for sentence in sentences))
         with torch.no_grad():
             encoded = segmenter.encode(distinct, runtime)
         states = {sentence: words.cpu().half() for sentence, words in zip(distinct, encoded, strict=True)}
-        for run, links in sentence_links(pair[0], LinkerConfig().max_sentences):
+        for run, links in sentence_links(plain, LinkerConfig().max_sentences):
             own = slice(run.start, run.stop)
             views = [View(s[own], places[own], [states[each] for each in s[own]]) for s, places in written]
             examples.append(Example(links, *views))
     return examples
 
 
-def train_linker(settings: LinkerSettings, examples: Sequence[Example], seed: int) -> TopDownLinker:
-    """A trained linker, not yet calibrated. It is small, so it trains on the CPU, a document a step."""
+def new_linker(settings: LinkerSettings, examples: Sequence[Example], seed: int) -> TopDownLinker:
+    """A linker trained from random weights."""
     set_seed(seed)
     pooled = torch.cat([_pooled(example.plain)[0] for example in examples])
     relations = {(link.nuclearity, link.label) for example in examples for link in example.links}
@@ -90,13 +102,13 @@ def train_linker(settings: LinkerSettings, examples: Sequence[Example], seed: in
     linker = TopDownLinker(config)
     linker.pool_mean, linker.pool_spread = pooled.mean(0), pooled.std(0) + 1e-3
     epochs = max(settings.epochs, min(_FEWEST_STEPS // len(examples), 5 * settings.epochs))
-    return fit_linker(linker, replace(settings, epochs=epochs), examples, seed)
+    return _train(linker, replace(settings, epochs=epochs), examples, seed)
 
 
-def fit_linker(
+def _train(
     linker: TopDownLinker, settings: LinkerSettings, examples: Sequence[Example], seed: int
 ) -> TopDownLinker:
-    """Train a linker that has the examples' relations, from the weights that it has."""
+    """The linker has the examples' relations. It is small, so it trains on the CPU, a document a step."""
     rng = random.Random(seed)
     short = [(each, link) for each in examples for link in each.links if link.end - link.start <= SHORT_TEXT]
 

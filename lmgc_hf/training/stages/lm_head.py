@@ -1,7 +1,7 @@
 """Fitting an LM head for an MPNet that comes without one, before exact PLL relies on it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +11,14 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 from transformers import set_seed
 
-from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.checkpoints.backbones import backbone_folder
 from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
-from lmgc_hf.training.objectives.batches import Examples
-from lmgc_hf.training.objectives.permuted import PermutedExamples
-from lmgc_hf.training.settings import TrainingSettings
-from lmgc_hf.training.stages.environment import Environment
-from lmgc_hf.training.stages.pretrained import load_language_model
-from lmgc_hf.training.trainers.reranker import GenerativeClassifierTrainer
-from lmgc_hf.training.trainers.token_budget import last_whole_checkpoint
+from lmgc_hf.training.job import Job, digest_sentences
+from lmgc_hf.training.pll_objective import PermutedExamples
+from lmgc_hf.training.pretrained import load_language_model
+from lmgc_hf.training.settings import RerankerSettings, TrainingSettings
+from lmgc_hf.training.token_budget import Examples
+from lmgc_hf.training.trainer import GenerativeClassifierTrainer
 
 _FILE = "lm_head.safetensors"
 
@@ -43,23 +42,34 @@ class _HeadTrainer(GenerativeClassifierTrainer):
         return PermutedExamples(self.model, [[ids] for ids in self.train_dataset])
 
 
-def has_lm_head(backbone: Path) -> bool:
-    """Whether the backbone's files have one."""
-    files = sorted(backbone.glob("*.safetensors"))
-    for path in files:
+def lacks_head(settings: RerankerSettings) -> bool:
+    """Whether the reranker relies on an LM head that its backbone's files do not have."""
+    if settings.scoring != "pll":
+        return False
+    for path in backbone_folder(settings.backbone, settings.revision).glob("*.safetensors"):
         with safe_open(path, "pt") as weights:
             if "lm_head.dense.weight" in weights.keys():  # noqa: SIM118
-                return True
-    return False
+                return False
+    return True
 
 
-def fit_head(
-    settings: HeadSettings, sentences: Sequence[Sentence], folder: Path, seed: int, environment: Environment
-) -> None:
-    """Train only the head, on the sentences' words, and leave it in ``folder``."""
-    set_seed(seed)
-    model = load_language_model(MPNetForPLLReranking, settings)
-    written = (model.write(words, [])[0] for words in model.word_tokenizer(sentences))
+def fit_head(job: Job, reranker: RerankerSettings) -> Path:
+    """A stage that trains only the head, on the words of the training sentences."""
+    settings = HeadSettings(
+        reranker.backbone,
+        reranker.revision,
+        reranker.layers,
+        max_steps=reranker.head_steps,
+        batch_tokens=reranker.batch_tokens,
+    )
+    inputs = [settings, job.recipe.seed, digest_sentences(job.data.train)]
+    return job.stage("lm_head", inputs, partial(_fit, job, settings))
+
+
+def _fit(job: Job, settings: HeadSettings, folder: Path) -> None:
+    set_seed(job.recipe.seed)
+    model = load_language_model(settings, "pll")
+    written = (model.write(words, [])[0] for words in model.word_tokenizer(job.data.train))
     rows = [ids for ids in written if len(ids) <= model.max_length]
     model.mpnet.requires_grad_(False)
     with torch.no_grad():
@@ -69,9 +79,9 @@ def fit_head(
         )
         model.lm_head.bias.copy_((counts + 1).log())
         nn.init.constant_(model.lm_head.layer_norm.weight, 0.2)
-    arguments = environment.arguments(settings, folder, seed, validate=False)
-    _HeadTrainer(model, arguments, train_dataset=rows).train(last_whole_checkpoint(folder))
-    if environment.state.is_main_process:
+    arguments = job.environment.arguments(settings, folder, job.recipe.seed, validate=False)
+    _HeadTrainer(model, arguments, train_dataset=rows).train_or_resume()
+    if job.is_main:
         save_file({name: weight.detach().cpu() for name, weight in _head(model).items()}, folder / _FILE)
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -15,10 +16,9 @@ from transformers import PreTrainedModel
 
 from lmgc_hf.runtime.devices import chosen_device
 from lmgc_hf.runtime.int8 import pair_limit
-from lmgc_hf.training.int8_training import freeze_in_int8
-from lmgc_hf.training.lora import add_lora
+from lmgc_hf.training.lora import add_lora, freeze_in_int8, restore_exact_layers
 from lmgc_hf.training.settings import Recipe, TrainingSettings
-from lmgc_hf.training.trainers.token_budget import LMGCTrainingArguments
+from lmgc_hf.training.token_budget import LMGCTrainingArguments
 
 # The other ranks wait while the first fits SVMs, proposes candidates or assembles the model.
 _PATIENCE = timedelta(days=1)
@@ -51,12 +51,26 @@ class Environment:
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.state.device.type, self.dtype, enabled=self.dtype != torch.float32)
 
-    def add_adapters(self, backbone: PreTrainedModel, rank: int) -> None:
-        """Freeze a transformer in this precision, and give it adapters to train."""
-        add_lora(backbone, rank, self.dtype)
-        # A reranker's backbone shares its config. Exact PLL is the paper's method, so it is never quantised.
-        if self.precision == "int8" and getattr(backbone.config, "scoring", None) != "pll":
-            freeze_in_int8(backbone)
+    @contextmanager
+    def adapted(self, backbones: Sequence[PreTrainedModel], rank: int | None) -> Iterator[None]:
+        """With a ``rank``, freeze transformers in this precision, and give them adapters to train.
+
+        Afterwards they have their exact weights again, into which the adapters can be merged.
+        """
+        if not rank:
+            yield
+            return
+        exact = [(weight, weight.data) for backbone in backbones for weight in backbone.parameters()]
+        for backbone in backbones:
+            add_lora(backbone, rank, self.dtype)
+            # A reranker's backbone shares its config. Exact PLL is the paper's method, and never quantised.
+            if self.precision == "int8" and getattr(backbone.config, "scoring", None) != "pll":
+                freeze_in_int8(backbone)
+        yield
+        for backbone in backbones:
+            restore_exact_layers(backbone)
+        for weight, data in exact:
+            weight.data = data.to(weight.device)
 
     def arguments(
         self, settings: TrainingSettings, folder: Path, seed: int, validate: bool, schedule: str = "linear"

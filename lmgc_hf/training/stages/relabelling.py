@@ -1,24 +1,27 @@
-"""Giving a trained parser or linker a corpus's own relations, without losing what it knows.
+"""Giving a trained parser, reranker or linker a corpus's own relations, without losing what it knows.
 
 Each new relation starts as a blend of the old ones that the model predicts where the corpus has it. So a
 corpus's "reason" is recognised from the first step, even if only three examples of it exist.
 """
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.models.configuration import RSTConfig
 from lmgc_hf.models.linker.chart import Chart, Passage
 from lmgc_hf.models.linker.part import TopDownLinker
 from lmgc_hf.models.parser import ChartParser
+from lmgc_hf.models.rerankers.linearization import NO_LABEL, label_token_descriptions
+from lmgc_hf.models.rerankers.sequences import SequenceReranker
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.training.examples import base_candidates
-from lmgc_hf.training.stages.linker import Example
-from lmgc_hf.training.stages.neural import relation_inventory
+from lmgc_hf.training.link_objective import Example
+from lmgc_hf.training.sentences import relation_inventory
 
 _CANDIDATES = 8
 # What the names and nuclearities alone count for, in examples.
@@ -37,13 +40,12 @@ def blends(new: Inventory, old: Inventory, evidence: Tensor) -> Tensor:
     return counts / counts.sum(1, keepdim=True)
 
 
-def relabelled_parser(model: RSTModel, golds: Sequence[Sentence]) -> ChartParser:
-    """A copy of the model's parser that produces the relations of these sentences."""
+def relabelled_base_models(model: RSTModel, golds: Sequence[Sentence]) -> RSTModel:
+    """The model's segmenter, with a copy of its parser that produces the relations of these sentences."""
     old, new = model.parser.relations, relation_inventory(golds)
     evidence = torch.zeros(len(new), len(old))
-    for index, candidates in base_candidates(model, golds, _CANDIDATES, model.runtime(), ["tree"])[
-        "tree"
-    ].items():
+    proposed = base_candidates(model, golds, _CANDIDATES, model.runtime(), ["tree"])
+    for index, candidates in proposed["tree"].items():
         rows = {node.split: new.index([node.nuclearity, node.label]) for node in golds[index].tree or ()}
         shares = torch.tensor([each.base_score for each in candidates]).softmax(0).tolist()
         for candidate, share in zip(candidates, shares, strict=True):
@@ -56,7 +58,21 @@ def relabelled_parser(model: RSTModel, golds: Sequence[Sentence]) -> ChartParser
     parser = ChartParser(config)
     parser.load_state_dict(weights)
     parser.tokenizer = model.parser.tokenizer
-    return parser.to(model.device).eval()
+    return RSTModel(
+        RSTConfig(quantize=model.config.quantize), model.segmenter, parser.to(model.device).eval()
+    )
+
+
+def relabel_reranker(
+    reranker: SequenceReranker, labels: Sequence[str], descriptions: Mapping[str, str]
+) -> None:
+    """It keeps the label tokens that the corpus shares with it, and gets new ones for the rest."""
+    config = reranker.config
+    reranker.cover_labels(labels, descriptions)
+    wanted = {NO_LABEL, *label_token_descriptions(config.scheme, labels, descriptions)}
+    for token in config.label_tokens.keys() - wanted:
+        del config.label_tokens[token]
+        config.label_descriptions.pop(token, None)
 
 
 @torch.no_grad()
@@ -67,9 +83,8 @@ def relabelled_linker(linker: TopDownLinker, examples: Sequence[Example]) -> Top
     evidence = torch.zeros(len(new), len(old))
     for example in examples:
         view, edges = example.plain, np.array([(x.start, x.split, x.end) for x in example.links]).T
-        predicted = Chart(linker, Passage(view.sentences, view.places, linker.read(view.states))).labels(
-            edges
-        )
+        passage = Passage(view.sentences, view.places, linker.read(view.states))
+        predicted = Chart(linker, passage).labels(edges)
         rows = torch.tensor([new.index([link.nuclearity, link.label]) for link in example.links])
         evidence.index_add_(0, rows, torch.from_numpy(predicted))
     config.relations, config.calibration = new, {}

@@ -9,12 +9,40 @@ import torch
 from torch import Tensor, nn
 
 from lmgc_hf.document import Document
-from lmgc_hf.document.trees import Relation, Tree, binarize, in_tree_order
-from lmgc_hf.models.linker.features import Features
+from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.document.trees import Relation, Tree, binarize, in_tree_order, subtrees
+from lmgc_hf.models.linker.features import Features, Place
 from lmgc_hf.models.linker.network import Context, LinkNetwork, Nodes
 
 _SIDE_TASK_WEIGHT = 0.7
 _AGREEMENT_WEIGHT = 0.7
+
+
+@dataclass(frozen=True)
+class View:
+    """A run of sentences written in one way, with the segmenter's word vectors."""
+
+    sentences: Sequence[Sentence]
+    places: Sequence[Place]
+    states: Sequence[Tensor]
+
+    def cut(self, start: int, end: int) -> "View":
+        """These sentences alone."""
+        return View(self.sentences[start:end], self.places[start:end], self.states[start:end])
+
+
+@dataclass(frozen=True)
+class Example:
+    """A run's links, and the run as plain text and with the markers of its headings, lists and speakers."""
+
+    links: Tree
+    plain: View
+    marked: View
+
+    def under(self, link: Relation) -> "Example":
+        """The subtree of one link, as a text of its own."""
+        views = (view.cut(link.start, link.end) for view in (self.plain, self.marked))
+        return Example(subtrees(self.links, [link.start, link.end])[0] or (), *views)
 
 
 def sentence_links(document: Document, longest: int) -> Iterator[tuple[range, Tree]]:

@@ -3,29 +3,30 @@ from itertools import pairwise
 
 import pytest
 
-from lmgc_hf.data.corpus import read_corpus
-from lmgc_hf.data.passages import passage_rows
-from lmgc_hf.data.rows import Corpus, CorpusSentence, row_to_sentence
-from lmgc_hf.document.trees import Relation
+from lmgc_hf.data.corpus import CorpusSentence, corpus_document
+from lmgc_hf.data.reading import read_corpus
+from lmgc_hf.document.trees import Relation, in_tree_order
+from lmgc_hf.training.corpora import TrainingData
+from lmgc_hf.training.recipe import load_recipe
+from lmgc_hf.training.sentences import passages, training_sentences
 from tests.corpora import write_gum, write_rstdt
 
 
-def corpus_of(sentences, tree, paragraphs=()):
-    """A one-document corpus. Each letter of a sentence is an EDU."""
-    corpus, rows = Corpus("letters"), []
+def views_of(sentences, tree, paragraphs=()):
+    """The sentences of one document. Each letter is an EDU."""
+    pieces = []
     for number, letters in enumerate(sentences):
         spans = [(2 * index, 2 * index + 1) for index in range(len(letters))]
-        rows.append(CorpusSentence(" ".join(letters), spans, spans, number in paragraphs))
-    corpus.add_document("train", "doc", "", rows, tuple(tree))
-    return corpus
+        pieces.append(CorpusSentence(" ".join(letters), spans, spans, number in paragraphs))
+    return training_sentences([corpus_document("doc", "", pieces, in_tree_order(tree))])
 
 
-def splits(row):
+def splits(passage):
     """Each relation as the letters of its two halves."""
-    letters = [row["text"][edu["start"] : edu["end"]] for edu in row["edus"]]
+    letters = [passage.text[start:end] for start, end in passage.edu_spans]
     return {
         ("".join(letters[node.start : node.split]), "".join(letters[node.split : node.end]))
-        for node in row_to_sentence(row).tree
+        for node in passage.tree
     }
 
 
@@ -44,7 +45,7 @@ def test_passages_are_those_that_a_search_of_all_nodes_finds(seed):
     sentences = [letters[start:end] for start, end in pairwise(cuts)]
     tree = random_tree(rng, 0, 2) + random_tree(rng, 2, len(letters))
     paragraphs = rng.sample(range(len(sentences)), 2)
-    corpus = corpus_of(sentences, tree, paragraphs)
+    views = views_of(sentences, tree, paragraphs)
 
     halves = {(letters[node.start : node.split], letters[node.split : node.end]) for node in tree}
     nodes = {left + right for left, right in halves}
@@ -52,19 +53,21 @@ def test_passages_are_those_that_a_search_of_all_nodes_finds(seed):
     largest = {node for node in inside if not any(node in other for other in inside - {node})}
     pairs = {sentences[i - 1] + sentences[i] for i in range(1, len(sentences)) if i not in paragraphs}
 
-    passages = passage_rows(corpus, corpus.splits["train"])
-    assert sorted(row["text"].replace(" ", "") for row in passages) == sorted(largest | (pairs & nodes))
-    assert len({row["id"] for row in passages + corpus.splits["train"]}) == len(passages) + len(sentences)
-    for row in passages:
-        assert row["words"] == row["edus"]
-        assert splits(row) == {each for each in halves if "".join(each) in row["text"].replace(" ", "")}
+    found = passages(views)
+    assert sorted(each.text.replace(" ", "") for each in found) == sorted(largest | (pairs & nodes))
+    assert len({each.id for each in found + views}) == len(found) + len(sentences)
+    for passage in found:
+        assert passage.tokens == passage.edu_spans
+        assert splits(passage) == {each for each in halves if "".join(each) in passage.text.replace(" ", "")}
+        context = passage.context
+        assert context.sentences[context.index].text == passage.text
+        assert " ".join(each.text for each in context.sentences) == " ".join(letters)
 
 
 def test_passages_bring_no_new_relation_and_no_sentence_that_was_left_out():
     def texts(label, kept):
         tree = [Relation(0, 1, 2, "NN", "joint"), Relation(2, 3, 4, "NN", label)]
-        corpus = corpus_of(["ab", "c", "d"], tree)
-        return [row["text"] for row in passage_rows(corpus, corpus.splits["train"][:kept])]
+        return [each.text for each in passages(views_of(["ab", "c", "d"], tree)[:kept])]
 
     assert texts("joint", 3) == ["c d"]
     assert texts("contrast", 3) == texts("joint", 2) == []
@@ -73,9 +76,14 @@ def test_passages_bring_no_new_relation_and_no_sentence_that_was_left_out():
 @pytest.mark.parametrize("write", [write_gum, write_rstdt])
 def test_passages_come_from_training_documents_alone(write, tmp_path):
     corpus = read_corpus(write(tmp_path))
-    every_row = [row for rows in corpus.splits.values() for row in rows]
     # The fixture has this relation only between sentences, which would rule its passages out.
-    with_relation = {"id": "extra", "relations": [{"nuclearity": "NN", "label": "joint-other"}]}
-    passages = passage_rows(corpus, [*every_row, with_relation])
-    assert {row["document"] for row in passages} == {row["document"] for row in corpus.splits["train"]}
-    assert {row["text"] for row in passages} == {"They waited. We left early and they waited."}
+    pieces = [CorpusSentence("a b", [(0, 1), (2, 3)])]
+    trained = {document.id for document in corpus.splits["train"]}
+    corpus.splits["train"].append(
+        corpus_document("extra", "", pieces, (Relation(0, 1, 2, "NN", "joint-other"),))
+    )
+    recipe = load_recipe("smoke", {"base.passages": "true"})
+    data = TrainingData(recipe, corpus, tmp_path)
+    found = data.train_for(recipe.base)[len(data.train) :]
+    assert {each.document_id for each in found} == trained
+    assert {each.text for each in found} == {"They waited. We left early and they waited."}

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from lmgc_hf.checkpoints.backbones import backbone_folder, load_backbone, load_tokenizer
 from lmgc_hf.checkpoints.layout import CONFIG_FILE, read_json
 from lmgc_hf.models.part import Part
-from lmgc_hf.paper.models.gpt2 import GPT2ForReranking
+from lmgc_hf.models.roles import MODEL_CLASSES
 from lmgc_hf.training.settings import BiLSTMSettings, RerankerSettings, TrainingSettings
 
 Model = TypeVar("Model", bound=Part)
@@ -21,9 +21,8 @@ def check_backbone(name: str, settings: TrainingSettings | BiLSTMSettings) -> No
     if settings.layers and layers and settings.layers > layers:
         raise ValueError(f"{name}.layers is {settings.layers}, but {settings.backbone} has only {layers}")
     if isinstance(settings, RerankerSettings):
-        kinds = (
-            ("gpt2", "lmgc-gpt2-reranker") if settings.scoring == "causal" else ("mpnet", "lmgc-pll-reranker")
-        )
+        model_class = _language_model_class(settings.scoring)
+        kinds = (*model_class.foreign_model_types, model_class.config_class.model_type)
         if config.get("model_type") not in kinds:
             raise ValueError(
                 f"{name}.backbone: scoring {settings.scoring} needs a model of type {kinds[0]}, and "
@@ -48,9 +47,9 @@ def on_pretrained(
     return model
 
 
-def load_language_model(model_class: type[Model], settings: TrainingSettings) -> Model:
+def load_language_model(settings: TrainingSettings, scoring: str) -> Any:
     """A reranker, still without labels."""
-    if issubclass(model_class, GPT2ForReranking):
+    if scoring == "causal":
         changes = {"n_layer": settings.layers, "attn_pdrop": settings.attention_dropout}
         changes |= dict.fromkeys(("resid_pdrop", "embd_pdrop"), settings.dropout)
     else:
@@ -61,10 +60,15 @@ def load_language_model(model_class: type[Model], settings: TrainingSettings) ->
         }
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=".*has no LM head")  # It is about to be trained.
-        model = model_class.from_pretrained(
+        model = _language_model_class(scoring).from_pretrained(
             backbone_folder(settings.backbone, settings.revision),
             dtype="float32",
             **{name: value for name, value in changes.items() if value is not None},
         )
     model.config.pretrained = {"repo": settings.backbone, "revision": settings.revision}
     return model
+
+
+def _language_model_class(scoring: str) -> Any:
+    model_type = "lmgc-gpt2-reranker" if scoring == "causal" else "lmgc-pll-reranker"
+    return next(each for each in MODEL_CLASSES if each.config_class.model_type == model_type)

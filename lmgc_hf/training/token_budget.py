@@ -2,24 +2,68 @@
 
 import json
 import os
+import random
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Dataset
 from transformers import Trainer, TrainerCallback, TrainingArguments
 
-from lmgc_hf.training.objectives.batches import EpochBatches, Examples
-from lmgc_hf.training.trainers.checkpoint_order import SaveAfterValidation
-from lmgc_hf.training.trainers.pushes import TrainerPushes
+from lmgc_hf.runtime.batching import BatchLimits, length_sorted_batches
+from lmgc_hf.training.pushes import TrainerPushes
 
 _CHECKPOINT_WEIGHTS = "trainable.safetensors"
 _BEST_WEIGHTS = "_best.safetensors"
+_MOST_EPOCHS = 40
+
+
+class Examples(Protocol):
+    """Training examples that know their lengths and how to become a batch."""
+
+    @property
+    def lengths(self) -> Sequence[int]: ...
+
+    def collate(self, indices: Sequence[int], rng: random.Random) -> dict[str, Any]: ...
+
+
+class EpochBatches(Dataset[dict[str, Any]]):
+    """One rank's batches for one epoch. A resumed run therefore sees what an unbroken one would."""
+
+    def __init__(
+        self, examples: Examples, tokens: int, seed: int, rank: int = 0, world_size: int = 1
+    ) -> None:
+        if not examples.lengths:
+            raise ValueError("there is nothing to train on")
+        self.examples, self.limits, self.seed = examples, BatchLimits(tokens), seed
+        self.rank, self.world_size = rank, world_size
+        self.set_epoch(0)
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+        rng, lengths = random.Random(f"{self.seed} {epoch}"), self.examples.lengths
+        # Shuffling changes only how ties are broken, so every epoch has the same number of batches.
+        order = rng.sample(range(len(lengths)), len(lengths))
+        batches = length_sorted_batches([lengths[index] for index in order], self.limits)
+        self.batches = [
+            [order[position] for position in batch] for batch in rng.sample(batches, len(batches))
+        ]
+
+    def __len__(self) -> int:
+        return -(-len(self.batches) // self.world_size)
+
+    def __getitem__(self, step: int) -> dict[str, Any]:
+        if step >= len(self):
+            raise IndexError(step)
+        position = step * self.world_size + self.rank
+        rng = random.Random(f"{self.seed} {self.epoch} {position}")
+        return self.examples.collate(self.batches[position % len(self.batches)], rng)
 
 
 @dataclass
@@ -53,7 +97,7 @@ class TokenBudgetTrainer(TrainerPushes, Trainer):
         self.model_accepts_loss_kwargs = False
         self.batches: EpochBatches | None = None
         self.add_callback(_EpochSetter(self))
-        self.add_callback(SaveAfterValidation)
+        self.add_callback(_SaveAfterValidation)
 
     def training_examples(self) -> Examples:
         """What ``train_dataset`` becomes."""
@@ -123,6 +167,16 @@ class TokenBudgetTrainer(TrainerPushes, Trainer):
             self._load_trainable(best)
         return result
 
+    def train_or_resume(self, fewest_steps: int = 0) -> None:
+        """Go on from the output folder's last checkpoint, if it has one.
+
+        An epoch of a small corpus is only a few steps, so it gets more epochs to reach ``fewest_steps``.
+        """
+        if fewest_steps:
+            enough = min(-(-fewest_steps // len(self.get_train_dataloader())), _MOST_EPOCHS)
+            self.args.num_train_epochs = max(self.args.num_train_epochs, enough)
+        self.train(_last_whole_checkpoint(Path(self.args.output_dir)))
+
     def evaluate(
         self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval"
     ) -> dict[str, float]:
@@ -160,9 +214,8 @@ class TokenBudgetTrainer(TrainerPushes, Trainer):
         path = Path(self.args.output_dir, _BEST_WEIGHTS)
         if path.exists():
             with safe_open(path, "pt") as best:
-                if score < float(
-                    best.metadata()["score"]
-                ):  # A tie goes to the later one, as in the paper's code.
+                # A tie goes to the later one, as in the paper's code.
+                if score < float(best.metadata()["score"]):
                     return
         self._save_trainable(path, {"score": repr(score)})
 
@@ -193,7 +246,7 @@ class _EpochSetter(TrainerCallback):
             self.trainer.batches.set_epoch(int(state.epoch or 0))
 
 
-def last_whole_checkpoint(folder: Path) -> str | None:
+def _last_whole_checkpoint(folder: Path) -> str | None:
     """The newest checkpoint that was written to its end. Its state file is written last."""
     for checkpoint in sorted(
         folder.glob("checkpoint-*"), key=lambda path: -int(path.name.rpartition("-")[2])
@@ -204,3 +257,19 @@ def last_whole_checkpoint(folder: Path) -> str | None:
             continue
         return str(checkpoint)
     return None
+
+
+class _SaveAfterValidation(TrainerCallback):
+    """A run that resumes from an epoch's last step never validates that epoch, and so could lose its best."""
+
+    def __init__(self) -> None:
+        self.postponed = False
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        ends_epoch = state.epoch == int(state.epoch) or state.global_step >= state.max_steps
+        if control.should_save and ends_epoch and args.eval_strategy == "epoch":
+            control.should_save, self.postponed = False, True
+
+    def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        control.should_save |= self.postponed
+        self.postponed = False

@@ -2,7 +2,6 @@
 
 import logging
 import warnings
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,19 +12,14 @@ from torch import Tensor, nn
 from transformers import TrainingArguments
 from transformers.trainer_utils import PredictionOutput
 
-from lmgc_hf.document.labels import coarse_labels
-from lmgc_hf.document.sentence import Sentence
-from lmgc_hf.paper.models.gpt2 import mean_log_probabilities
+from lmgc_hf.data.corpus import labels_of
 from lmgc_hf.reranking import Mixing, score_candidates
 from lmgc_hf.runtime.batching import BatchLimits
 from lmgc_hf.runtime.encoders import Runtime
-from lmgc_hf.scoring.counts import parseval_f1, segmentation_f1
-from lmgc_hf.training.examples import RerankingExample, gold_sentences, make_candidates
-from lmgc_hf.training.objectives.batches import Examples
-from lmgc_hf.training.objectives.infinilog import GroupedExamples, infinilog_loss
-from lmgc_hf.training.objectives.labels import BoundaryExamples, BracketExamples
-from lmgc_hf.training.objectives.permuted import PermutedExamples, gold_and_negatives
-from lmgc_hf.training.trainers.token_budget import TokenBudgetTrainer
+from lmgc_hf.training.examples import RerankingExample, choice_scores, gold_sentences, make_candidates
+from lmgc_hf.training.label_objective import BoundaryExamples, BracketExamples
+from lmgc_hf.training.pll_objective import PermutedExamples, gold_and_negatives
+from lmgc_hf.training.token_budget import Examples, TokenBudgetTrainer
 
 logger = logging.getLogger(__name__)
 
@@ -40,14 +34,6 @@ def generative_classifier_loss(logits: Tensor, tokens: Tensor, is_gold: Tensor) 
     # Summing the other tokens stays exact where 1 - P would round to zero.
     others = log_probabilities.scatter(1, tokens[:, None], -torch.inf).logsumexp(-1)
     return -torch.where(is_gold, own, others)
-
-
-def choice_scores(golds: Sequence[Sentence], chosen: Sequence[Sentence], scheme: str) -> dict[str, float]:
-    """What a reranker of ``scheme`` is selected by: segmentation F1, or Parseval on coarse labels."""
-    if scheme == "e":
-        return {"segmentation_f1": segmentation_f1(golds, chosen)}
-    classes = coarse_labels({node.label for sentence in (*golds, *chosen) for node in sentence.tree or ()})
-    return {f"{name}_f1": score for name, score in parseval_f1(golds, chosen, classes).items()}
 
 
 class GenerativeClassifierTrainer(TokenBudgetTrainer):
@@ -111,6 +97,10 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
         if self.eval_dataset is not None:
             self.eval_dataset = self._prepared(self.eval_dataset)
 
+    @property
+    def _kind(self) -> str:
+        return "segmentation" if self.model.config.scheme == "e" else "tree"
+
     def _prepare_training(self) -> Any:
         if self._prepared_from is not self.train_dataset:
             self._prepared_from = self.train_dataset
@@ -121,7 +111,7 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
         """The dataset as ``RerankingExample``s, all of whose labels the reranker has tokens for."""
         if dataset is None:
             return None
-        examples, kind = list(dataset), "segmentation" if self.model.config.scheme == "e" else "tree"
+        examples, kind = list(dataset), self._kind
         if not all(isinstance(example, RerankingExample) for example in examples):
             if self.base_model is not None:
                 k = _TRAINING_CANDIDATES if training else _PREDICTION_CANDIDATES
@@ -138,7 +128,7 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
         if self.model.config.label_tokens:
             shown = [each.sentence for example in examples for each in example.candidates]
             shown += [example.gold for example in examples if training]
-            self.model.cover_labels({node.label for sentence in shown for node in sentence.tree or ()})
+            self.model.cover_labels(labels_of(shown))
         return examples
 
     def training_examples(self) -> Examples:
@@ -163,7 +153,7 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
             too_long = len(dataset) - len(groups)
         else:
             groups = gold_and_negatives(model, dataset)
-            examples = GroupedExamples(groups, model.word_tokenizer.pad_id)
+            examples = model.training_examples(groups)
             too_long = len(dataset) - len(groups)
         if too_long:
             logger.warning("%d training sentences do not fit the reranker and are left out", too_long)
@@ -172,10 +162,8 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
     def batch_loss(self, model: nn.Module, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
         """The loss of one batch, and the model's outputs."""
         if self.model.config.scoring == "causal":
-            ids, mask = inputs["input_ids"], inputs["attention_mask"]
-            outputs = model(ids, attention_mask=mask, use_cache=False)
-            scores = mean_log_probabilities(outputs["logits"], ids, mask)
-            loss = (infinilog_loss(scores, inputs["group_sizes"]) if inputs["has_rivals"] else -scores).mean()
+            outputs = model(inputs["input_ids"], attention_mask=inputs["attention_mask"], use_cache=False)
+            loss = self.model.training_loss(outputs["logits"], inputs)
         else:
             outputs = model(**{name: value for name, value in inputs.items() if not name.startswith("term_")})
             logits = outputs["logits"]
@@ -208,15 +196,17 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
             scored = score_candidates(
                 [self.model], [examples[i].candidates for i in own], self.mixing, runtime
             )
-        groups = [group for _, group in sorted(gather_object(list(zip(own, scored, strict=True))))]
+        totals = [list(map(self.mixing.total, group)) for group in scored]
+        rows = dict(gather_object(list(zip(own, totals, strict=True))))
 
-        scores = numpy.full((len(groups), max(map(len, groups), default=1)), -numpy.inf)
-        scheme, gold_places = self.model.config.scheme, []
-        for row, example, group in zip(scores, examples, groups, strict=True):
-            row[: len(group)] = [self.mixing.total(candidate) for candidate in group]
-            gold = replace(example.gold, tree=None) if scheme == "e" else example.gold
-            gold_places.append(next((index for index, each in enumerate(group) if each.sentence == gold), -1))
-        chosen = [group[best].sentence for group, best in zip(groups, scores.argmax(-1), strict=True)]
-        metrics = choice_scores([example.gold for example in examples], chosen, scheme)
+        scores = numpy.full((len(rows), max(map(len, rows.values()), default=1)), -numpy.inf)
+        chosen, gold_places = [], []
+        for index, example in enumerate(examples):
+            scores[index, : len(rows[index])] = rows[index]
+            analyses = [candidate.sentence for candidate in example.candidates]
+            gold = example.gold if self._kind == "tree" else replace(example.gold, tree=None)
+            chosen.append(analyses[scores[index].argmax()])
+            gold_places.append(analyses.index(gold) if gold in analyses else -1)
+        metrics = choice_scores([example.gold for example in examples], chosen, self._kind)
         metrics = {f"{metric_key_prefix}_{name}".removeprefix("_"): score for name, score in metrics.items()}
         return PredictionOutput(scores, numpy.array(gold_places), metrics)

@@ -1,1 +1,0 @@
-"""``lmgc train --model``: training every part of a finished model further, on another corpus."""

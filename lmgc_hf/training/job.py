@@ -1,0 +1,149 @@
+"""What the stages of a run share. A finished stage is kept until its settings or its inputs change.
+
+Users' work folders are named by these digests, so what goes into one never changes.
+"""
+
+import hashlib
+import json
+import logging
+import shutil
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from lmgc_hf.checkpoints.layout import Json
+from lmgc_hf.data.corpus import Corpus, from_member
+from lmgc_hf.document.schema import RELATION, span_records, without, written
+from lmgc_hf.files import write_atomically
+from lmgc_hf.models.part import Part
+from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.runtime.encoders import Runtime
+from lmgc_hf.training.corpora import TrainingData
+from lmgc_hf.training.environment import Environment
+from lmgc_hf.training.lora import save_trained
+from lmgc_hf.training.sentences import TrainingSentence
+from lmgc_hf.training.settings import Recipe
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Source:
+    """The finished model that a run starts from, and the records of the training behind it."""
+
+    folder: Path
+    model: RSTModel
+    records: list[Json]
+
+    def parts(self, role: str) -> list[Path]:
+        """The folders of its parts in this role."""
+        return [self.folder / name for name in self.model.config.parts.get(role, ())]
+
+
+@dataclass(frozen=True)
+class Job:
+    """``descriptions`` are those of the labels, and ``work`` is the folder of the stages."""
+
+    recipe: Recipe
+    data: TrainingData
+    source: Source | None
+    descriptions: dict[str, str]
+    environment: Environment
+    work: Path
+
+    @property
+    def is_main(self) -> bool:
+        """Whether this is the first rank, which alone does what the ranks cannot share."""
+        return self.environment.state.is_main_process
+
+    @property
+    def num_candidates(self) -> int:
+        """The finished model's k."""
+        return (self.source.model.config if self.source else self.recipe).num_candidates
+
+    @property
+    def quantize(self) -> bool:
+        """Whether the finished model computes in low precision."""
+        return (self.source.model.config if self.source else self.recipe).quantize
+
+    @property
+    def runtime(self) -> Runtime:
+        """How the finished model will compute, and so what its mixing and its linker are fitted to."""
+        return Runtime.on(self.environment.state.device, self.quantize)
+
+    def stage(self, name: str, inputs: Any, work: Callable[[Path], None]) -> Path:
+        """The folder that ``work`` filled for these inputs. All ranks call this, and all run ``work``.
+
+        The folder's name carries a digest of ``inputs``, so later stages list that name among theirs.
+        """
+        folder = self.work / f"{name}-{fingerprint(inputs)}"
+        finished = folder / "finished.json"
+        if finished.exists():
+            logger.info("%s: finished earlier, in %s", name, folder)
+            return folder
+        logger.info("%s: %s, in %s", name, "resuming" if folder.exists() else "starting", folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        work(folder)
+        self.environment.state.wait_for_everyone()
+        if self.is_main:
+            write_atomically(finished, json.dumps(inputs, default=asdict, indent=2))
+            for checkpoint in folder.glob("checkpoint-*"):
+                shutil.rmtree(checkpoint)
+        self.environment.state.wait_for_everyone()
+        return folder
+
+    def solo_stage(self, name: str, inputs: Any, work: Callable[[Path], None]) -> Path:
+        """A stage whose ``work`` the first rank does, while the others wait."""
+        return self.stage(name, inputs, work if self.is_main else lambda folder: None)
+
+    def save(self, part: Part, folder: Path) -> None:
+        """Save a trained part. Adapters over a source's weights are merged, as no backbone has those."""
+        if not self.is_main:
+            return
+        if self.source:
+            part.origin = None  # The run's own record takes the place of the source's.
+            part.save_pretrained(folder)
+        else:
+            save_trained(part, folder)
+
+
+def fingerprint(inputs: Any) -> str:
+    """A short digest of settings and data."""
+    text = json.dumps(inputs, default=_changed_settings, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:10]
+
+
+def digest_sentences(sentences: Iterable[TrainingSentence]) -> str:
+    """A fingerprint of what training reads."""
+    unscored = without(RELATION, "score")
+
+    def content(sentence: TrainingSentence) -> list[Any]:
+        tokens, edus = span_records(sentence.tokens), span_records(sentence.edu_spans)
+        relations = [written(relation, unscored) for relation in sentence.tree or ()]
+        return [sentence.id, sentence.text, tokens, edus, relations]
+
+    return fingerprint(list(map(content, sentences)))
+
+
+def digest_trees(corpus: Corpus) -> str:
+    """A fingerprint of the documents' whole trees, in the order in which their files are read."""
+    documents = corpus.documents("all")
+    relations: list[Json] = []
+    members = {name: from_member(name, documents) for name in corpus.members} or {corpus.name: documents}
+    for name, own in members.items():
+        by_path = sorted(own, key=lambda each: (each.id.split("/")[:-1], f"{each.id}."))
+        for document in own if name == "GCDT" else by_path:  # It alone is read split by split.
+            relations += map(asdict, document.relations())
+    return fingerprint(relations)
+
+
+def digest_weights(model: RSTModel) -> str:
+    """A fingerprint of a loaded model, since its name may stand for other weights tomorrow."""
+    return fingerprint([part.origin.digest for part in model.parts().values()])
+
+
+def _changed_settings(settings: Any) -> dict[str, Any]:
+    """Defaults are left out, so that a release with a new setting can resume an older run."""
+    values = {item.name: (getattr(settings, item.name), item.default) for item in fields(settings)}
+    return {name: value for name, (value, default) in values.items() if value != default}

@@ -1,1 +1,0 @@
-"""The ``transformers.Trainer`` subclasses."""
