@@ -202,8 +202,8 @@ def _load(model: str, args: argparse.Namespace) -> Any:
 
 def _evaluate_documents(args: argparse.Namespace, models: Mapping[str, str]) -> None:
     from lmgc_hf.cli.held_out import read_held_out
-    from lmgc_hf.evaluation.document_tables import document_tables
     from lmgc_hf.evaluation.documents import TreeScores
+    from lmgc_hf.evaluation.tables import document_tables
     from lmgc_hf.models.options import Options
 
     data = read_held_out(args, models.values())

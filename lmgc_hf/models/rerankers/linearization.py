@@ -51,14 +51,6 @@ def markers(sentence: Sentence, scheme: str) -> list[Marker]:
     return [marker for _, marker in sorted(ordered, key=lambda pair: pair[0])]
 
 
-def linearize(sentence: Sentence, scheme: str) -> list[str]:
-    """Words and labels together, for people to read. Models get ids, so text never becomes a label."""
-    items = [sentence.text[start:end] for start, end in sentence.words]
-    for marker in reversed(markers(sentence, scheme)):
-        items.insert(marker.position, marker.token)
-    return items
-
-
 def label_token_descriptions(
     scheme: str, labels: Iterable[str], descriptions: Mapping[str, str]
 ) -> dict[str, str]:

@@ -5,13 +5,20 @@ import pytest
 from lmgc_hf.document.labels import read_descriptions
 from lmgc_hf.document.sentence import segmented_sentence
 from lmgc_hf.document.trees import Relation
-from lmgc_hf.models.rerankers.linearization import label_token_descriptions, linearize
+from lmgc_hf.models.rerankers.linearization import label_token_descriptions, markers
 
 # The tree of the paper's Figure 3.
 FIGURE_3 = replace(
     segmented_sentence("e1 e2 e3", [0, 3, 6]),
     tree=(Relation(0, 2, 3, "NS", "attr"), Relation(0, 1, 2, "NS", "elab")),
 )
+
+
+def linearize(sentence, scheme):
+    items = [sentence.text[start:end] for start, end in sentence.words]
+    for marker in reversed(markers(sentence, scheme)):
+        items.insert(marker.position, marker.token)
+    return items
 
 
 @pytest.mark.parametrize(
