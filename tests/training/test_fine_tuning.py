@@ -209,7 +209,7 @@ def tossed(tree, rng):
 
 
 def test_the_manual_runs(tiny_model_dir, own_corpus, tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs/fine-tuning.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/training.md").read_text("utf-8")
     shutil.copytree(own_corpus, tmp_path / "my_rs3")
     # A folder of that name takes the bundled model's place.
     shutil.copytree(tiny_model_dir, tmp_path / "default", ignore=shutil.ignore_patterns("_work"))

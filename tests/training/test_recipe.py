@@ -126,6 +126,5 @@ def test_every_setting_is_documented():
         for each in vars(settings).values()
         if is_dataclass(each) and each.__module__ == settings.__name__
     ]
-    pages = ("training.md", "fine-tuning.md", "languages.md")
-    documented = set(re.findall(r"`(\w+)`", "".join((DOCS / page).read_text("utf-8") for page in pages)))
+    documented = set(re.findall(r"`(\w+)`", (DOCS / "training.md").read_text("utf-8")))
     assert {item.name for section in sections for item in fields(section)} <= documented
