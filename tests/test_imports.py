@@ -65,6 +65,8 @@ def layer(module):
 
 MODULES = {module_name(path): path for path in PACKAGE.rglob("*.py")}
 GRAPH = {name: imported_by(path.read_text("utf-8")) - {name} for name, path in MODULES.items()}
+# It is never imported by the package: it is the head of each saved load_lmgc.py.
+GRAPH["checkpoints.loader"].discard("pipelines")
 GRAPH["cli.train"].discard("training")  # The name of a logger.
 
 
@@ -84,7 +86,6 @@ def test_only_the_entry_points_import_the_papers_comparisons():
 
 
 def test_imports_have_no_cycle():
-    # loader.py is never imported by the package: it is the head of each saved load_lmgc.py.
     assert "checkpoints.loader" not in set().union(*GRAPH.values())
     assert set(TopologicalSorter(GRAPH).static_order()) == MODULES.keys()
 

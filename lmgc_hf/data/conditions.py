@@ -4,19 +4,19 @@ import random
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import TypeVar
 
 from lmgc_hf.document import Document
 from lmgc_hf.document.edus import edus_at
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.text.words import Span, space_between, split_words
 
-View = TypeVar("View", bound=Sentence)
 _OPENING_QUOTE = re.compile(r"""(?:^|(?<=[\s(\[{—–])|(?<=--))["']+(?=\S)""")
 _CLITIC = re.compile(r"(?<=\w)(?:n['’]t|['’](?:s|m|d|re|ve|ll))\b", re.IGNORECASE)
 
 
-def short(sentences: Iterable[View], max_words: int | None, max_tokens: int | None = None) -> list[View]:
+def short(
+    sentences: Iterable[Sentence], max_words: int | None, max_tokens: int | None = None
+) -> list[Sentence]:
     """Those of at most so many words between spaces, and at most so many words and punctuation marks."""
     return [
         each
@@ -26,7 +26,7 @@ def short(sentences: Iterable[View], max_words: int | None, max_tokens: int | No
     ]
 
 
-def sample(sentences: list[View], count: int | None) -> list[View]:
+def sample(sentences: list[Sentence], count: int | None) -> list[Sentence]:
     """A fixed random sample of at most ``count``, in order."""
     if count is None or count >= len(sentences):
         return sentences

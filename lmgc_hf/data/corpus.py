@@ -11,7 +11,7 @@ from lmgc_hf.document.trees import Tree, build_forest
 from lmgc_hf.text.words import Span, space_between
 
 SPLITS = ("train", "validation", "test")
-Item = TypeVar("Item", bound=Document | Sentence)
+Item = TypeVar("Item", Document, Sentence)
 
 
 @dataclass
@@ -73,6 +73,12 @@ def corpus_document(name: str, genre: str, pieces: Sequence[CorpusSentence], tre
 def sentences_of(documents: Iterable[Document]) -> list[Sentence]:
     """The gold sentences. One that is not a subtree of its document has no tree."""
     return [view for document in documents for view in document.sentence_views()]
+
+
+def starts_paragraph(view: Sentence) -> bool:
+    """Whether a sentence is its document's first, or follows a blank line."""
+    spans, index = view.document.sentences, view.index
+    return index == 0 or "\n\n" in view.document.text[spans[index - 1][1] : spans[index][0]]
 
 
 def labels_of(sentences: Iterable[Sentence]) -> set[str]:

@@ -1,9 +1,9 @@
 """A corpus as a table with a row for each sentence, which is what the ``datasets`` builder stores."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import pairwise
 
+from lmgc_hf.data.corpus import starts_paragraph
 from lmgc_hf.document import Document
 from lmgc_hf.document.schema import RANGE, RELATION, Record, span_records, without, written
 from lmgc_hf.document.sentence import Sentence, segmented_sentence
@@ -24,22 +24,27 @@ ROW = {
 TASKS = {"a": "segmentation", "b": "gold_edus", "c": "predicted_edus"}
 
 
-def document_rows(document: Document) -> Iterator[Row]:
+def document_rows(document: Document) -> list[Row]:
     """The rows of a corpus's document."""
-    ranges = pairwise([(0, 0), *document.sentences])
-    for view, ((_, done), (start, end)) in zip(document.sentence_views(), ranges, strict=True):
-        words = within(document.words or (), (start, end))
-        yield {
-            "id": view.id,
-            "document": document.id,
-            "genre": document.own_keys["genre"],
-            "text": view.text,
-            "words": span_records((first - start, last - start) for first, last in words),
-            "edus": span_records(view.edu_spans),
-            "relations": [written(relation, _RELATION) for relation in view.tree or ()],
-            "is_subtree": view.tree is not None,
-            "starts_paragraph": not done or "\n\n" in document.text[done:start],
-        }
+    return list(map(sentence_row, document.sentence_views()))
+
+
+def sentence_row(view: Sentence) -> Row:
+    """The row of one of its sentences."""
+    document = view.document
+    start, end = document.sentences[view.index]
+    words = within(document.words or (), (start, end))
+    return {
+        "id": view.id,
+        "document": document.id,
+        "genre": document.own_keys.get("genre", ""),
+        "text": view.text,
+        "words": span_records((first - start, last - start) for first, last in words),
+        "edus": span_records(view.edu_spans),
+        "relations": [written(relation, _RELATION) for relation in view.tree or ()],
+        "is_subtree": view.tree is not None,
+        "starts_paragraph": starts_paragraph(view),
+    }
 
 
 def row_to_sentence(row: Row) -> Sentence:

@@ -188,7 +188,7 @@ class Document:
         first_words = list(accumulate((len(sentence.words) for sentence in bare[:-1]), initial=0))
         trees = subtrees(self.relations(), list(accumulate((len(each.edus) for each in own), initial=0)))
         return [
-            replace(sentence, tree=tree, context=Context(self.id, bare, first_words, index))
+            replace(sentence, tree=tree, context=Context(self, bare, first_words, index))
             for index, (sentence, tree) in enumerate(zip(bare, trees, strict=True))
         ]
 

@@ -14,16 +14,18 @@ from lmgc_hf.text.words import Span, split_words, trimmed
 
 @dataclass(frozen=True, eq=False)
 class Context:
-    """Where a sentence stands: at ``index`` among the ``sentences`` of a document.
+    """Where a sentence stands: at ``index`` among the ``sentences`` of a ``Document``.
 
     Attributes:
         first_words: For each of those, how many words of the document come before it.
+        name: The sentence's id, if that is not made from its number.
     """
 
-    document_id: Any
+    document: Any
     sentences: Sequence[Sentence]
     first_words: Sequence[int]
     index: int
+    name: str = ""
 
     def window(self, words: int) -> range:
         """The sentences that start in the same stretch as this one, where a stretch is so many words."""
@@ -49,13 +51,19 @@ class Sentence:
     context: Context | None = field(default=None, compare=False, repr=False)
 
     @property
-    def document_id(self) -> Any:
-        return self.context.document_id if self.context else ""
+    def document(self) -> Any:
+        """The ``Document`` that it is a view of, if any."""
+        return self.context and self.context.document
+
+    @property
+    def index(self) -> int:
+        """Its place among that document's sentences."""
+        return self.context.index if self.context else 0
 
     @property
     def id(self) -> str:
         """Its document's id, a hyphen and its number there, as corpus rows and candidate files have it."""
-        return f"{self.context.document_id}-{self.context.index + 1}" if self.context else ""
+        return (self.context.name or f"{self.document.id}-{self.index + 1}") if self.context else ""
 
     @property
     def edu_edges(self) -> tuple[int, ...]:

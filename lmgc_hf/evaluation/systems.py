@@ -156,7 +156,7 @@ def by_genre(tasks: Mapping[str, Task], documents: Sequence[Document]) -> dict[s
     for name, task in tasks.items():
         members = defaultdict(list)
         for index, sentence in enumerate(task.golds):
-            members[genre_of[sentence.document_id]].append(index)
+            members[genre_of[sentence.document.id]].append(index)
         for genre, indices in members.items():
             genres[genre][name] = {"sentences": len(indices), **{p: task.scores(p, indices) for p in _PICKS}}
     return dict(sorted(genres.items()))

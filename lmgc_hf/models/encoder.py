@@ -33,7 +33,7 @@ def windows(sentences: Sequence[Sentence], words: int) -> list[Window]:
     found: list[Window] = []
     last_place, last_index = None, 0
     for sentence in sentences:
-        context = sentence.context or Context("", [sentence], [0], 0)
+        context = sentence.context or Context(None, [sentence], [0], 0)
         members = context.window(words)
         place, index = (id(context.sentences), members), context.index - members.start
         if place != last_place or index <= last_index:

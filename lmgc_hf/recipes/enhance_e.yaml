@@ -1,4 +1,4 @@
-# Enhance_e on GUM, with the departures that let a CPU train it. docs/paper.md has them, and the results.
+# Enhance_e on GUM, with the departures that let a CPU train it. docs/paper.md has them.
 precision: auto
 num_candidates: 3
 max_validation_sentences: 150

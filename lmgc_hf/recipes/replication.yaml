@@ -1,5 +1,5 @@
 # The paper's method on GUM, cut down for a CPU: its base models on all sentences, and one seed each of
-# Enhance_e and Enhance_r on short ones. docs/paper.md has the results.
+# Enhance_e and Enhance_r on short ones. docs/results.md has the results.
 precision: auto
 num_candidates: 3
 max_validation_sentences: 150

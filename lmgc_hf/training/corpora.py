@@ -8,14 +8,15 @@ from itertools import accumulate
 from pathlib import Path
 
 from lmgc_hf.data.conditions import sample, short
-from lmgc_hf.data.corpus import Corpus, from_member, mix_corpora
+from lmgc_hf.data.corpus import Corpus, from_member, mix_corpora, sentences_of
 from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.data.rstdt import RST_DT
 from lmgc_hf.document import Document
+from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.models.configuration import LinkerConfig
 from lmgc_hf.text.languages import main_languages
 from lmgc_hf.training.link_objective import sentence_links
-from lmgc_hf.training.sentences import TrainingSentence, passages, training_sentences
+from lmgc_hf.training.sentences import passages
 from lmgc_hf.training.settings import Recipe, TrainingSettings
 
 logger = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ class TrainingData:
         self.recipe, self.corpus = recipe, corpus
         is_named = recipe.corpora or corpus.name in ("GUM", "GCDT", RST_DT)
         self.name = corpus.name if is_named else data_dir.resolve().name
-        self.splits = {split: training_sentences(documents) for split, documents in corpus.splits.items()}
+        self.splits = {split: sentences_of(documents) for split, documents in corpus.splits.items()}
         kept = {split: short(sentences, recipe.max_words) for split, sentences in self.splits.items()}
         self.train = sample(kept["train"], recipe.max_train_sentences)
         self.validation = sample(kept["validation"], recipe.max_validation_sentences)
@@ -64,20 +65,20 @@ class TrainingData:
         drawn = _sample_documents(corpus.splits["validation"], recipe.max_validation_sentences)
         self.link_validation = whole_trees(drawn) if self.link_train else []
 
-    def train_for(self, *sections: TrainingSettings | None) -> list[TrainingSentence]:
+    def train_for(self, *sections: TrainingSettings | None) -> list[Sentence]:
         """The training sentences, and their passages if one of these sections of the recipe takes them."""
         takes_passages = any(section and section.passages for section in sections)
         return self.train + self._passages if takes_passages else self.train
 
-    def for_rerankers(self, sentences: Sequence[TrainingSentence]) -> list[TrainingSentence]:
+    def for_rerankers(self, sentences: Sequence[Sentence]) -> list[Sentence]:
         """Those that are short enough for rerankers to train on or to be validated on."""
         return short(sentences, self.recipe.candidates.max_words if self.recipe.rerankers else None)
 
-    def weighted(self, sentences: list[TrainingSentence]) -> list[TrainingSentence]:
+    def weighted(self, sentences: list[Sentence]) -> list[Sentence]:
         """One epoch: each corpus as many times as its weight. A fraction is a fixed sample of it."""
         if not self.recipe.corpora:
             return sentences
-        epoch: list[TrainingSentence] = []
+        epoch: list[Sentence] = []
         for name, member in self.recipe.corpora.items():
             own = from_member(name, sentences)
             epoch += own * int(member.weight) + sample(own, round(len(own) * (member.weight % 1)))
@@ -90,7 +91,7 @@ class TrainingData:
         return {code for own in members for code in main_languages([each.text for each in own])}
 
     @cached_property
-    def _passages(self) -> list[TrainingSentence]:
+    def _passages(self) -> list[Sentence]:
         return short(passages(self.train), self.recipe.max_words)
 
     def _check_has_trees(self, data_dir: Path) -> None:

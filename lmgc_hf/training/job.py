@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from lmgc_hf.checkpoints.layout import Json
-from lmgc_hf.data.corpus import Corpus, from_member
-from lmgc_hf.document.schema import RELATION, span_records, without, written
+from lmgc_hf.data.corpus import Corpus
+from lmgc_hf.data.rows import sentence_row
+from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.files import write_atomically
 from lmgc_hf.models.part import Part
 from lmgc_hf.models.rst import RSTModel
@@ -22,7 +23,6 @@ from lmgc_hf.runtime.encoders import Runtime
 from lmgc_hf.training.corpora import TrainingData
 from lmgc_hf.training.environment import Environment
 from lmgc_hf.training.lora import save_trained
-from lmgc_hf.training.sentences import TrainingSentence
 from lmgc_hf.training.settings import Recipe
 
 logger = logging.getLogger(__name__)
@@ -114,28 +114,17 @@ def fingerprint(inputs: Any) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 
-def digest_sentences(sentences: Iterable[TrainingSentence]) -> str:
+def digest_sentences(sentences: Iterable[Sentence]) -> str:
     """A fingerprint of what training reads."""
-    unscored = without(RELATION, "score")
-
-    def content(sentence: TrainingSentence) -> list[Any]:
-        tokens, edus = span_records(sentence.tokens), span_records(sentence.edu_spans)
-        relations = [written(relation, unscored) for relation in sentence.tree or ()]
-        return [sentence.id, sentence.text, tokens, edus, relations]
-
-    return fingerprint(list(map(content, sentences)))
+    keys = ("id", "text", "words", "edus", "relations")
+    return fingerprint([[row[key] for key in keys] for row in map(sentence_row, sentences)])
 
 
 def digest_trees(corpus: Corpus) -> str:
-    """A fingerprint of the documents' whole trees, in the order in which their files are read."""
-    documents = corpus.documents("all")
-    relations: list[Json] = []
-    members = {name: from_member(name, documents) for name in corpus.members} or {corpus.name: documents}
-    for name, own in members.items():
-        by_path = sorted(own, key=lambda each: (each.id.split("/")[:-1], f"{each.id}."))
-        for document in own if name == "GCDT" else by_path:  # It alone is read split by split.
-            relations += map(asdict, document.relations())
-    return fingerprint(relations)
+    """A fingerprint of the documents' whole trees."""
+    return fingerprint(
+        [asdict(each) for document in corpus.documents("all") for each in document.relations()]
+    )
 
 
 def digest_weights(model: RSTModel) -> str:

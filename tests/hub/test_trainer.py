@@ -11,16 +11,16 @@ from lmgc_hf import (
     RSTModel,
     load_corpus,
 )
+from lmgc_hf.data.corpus import sentences_of
 from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.training.lora import TrainableRows, add_lora
-from lmgc_hf.training.sentences import training_sentences
 from lmgc_hf.training.stages.base_models import BaseModelTrainer
 from tests.hub.users import claimed_scores, fingerprint, reranker_score
 
 
 @pytest.fixture
 def corpus(tiny_gum):
-    return training_sentences(read_corpus(tiny_gum).splits["train"])
+    return sentences_of(read_corpus(tiny_gum).splits["train"])
 
 
 def arguments(tmp_path, **more):

@@ -7,8 +7,8 @@ import pytest
 
 from tests.released.record import flags, parameters
 
-# A release recorded these, but no manual showed them.
-NEVER_DOCUMENTED = {"lmgc_hf:RSTModel.analyze", "--skip-bad-files"}
+# Format 1 recorded this, but no manual showed it.
+NEVER_DOCUMENTED = {"lmgc_hf:RSTModel.analyze"}
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_every_name_takes_the_arguments_it_took(interface):
 def test_every_flag_is_still_there(interface):
     now = flags()
     for command, before in interface["flags"].items():
-        assert set(before) - NEVER_DOCUMENTED <= set(now[command]), command
+        assert set(before) <= set(now[command]), command
 
 
 def test_stored_loading_code_finds_its_configs(interface):

@@ -11,7 +11,7 @@ import torch
 
 from lmgc_hf.document.sentence import Candidate
 from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
-from lmgc_hf.paper.models.infinilog import infinilog_loss
+from lmgc_hf.paper.models.gpt2 import infinilog_loss
 from lmgc_hf.training.examples import RerankingExample
 from lmgc_hf.training.pll_objective import PermutedExamples, gold_and_negatives
 from lmgc_hf.training.token_budget import LMGCTrainingArguments

@@ -3,12 +3,13 @@ from itertools import pairwise
 
 import pytest
 
-from lmgc_hf.data.corpus import CorpusSentence, corpus_document
+from lmgc_hf.data.corpus import CorpusSentence, corpus_document, sentences_of
 from lmgc_hf.data.reading import read_corpus
+from lmgc_hf.data.rows import sentence_row
 from lmgc_hf.document.trees import Relation, in_tree_order
 from lmgc_hf.training.corpora import TrainingData
 from lmgc_hf.training.recipe import load_recipe
-from lmgc_hf.training.sentences import passages, training_sentences
+from lmgc_hf.training.sentences import passages
 from tests.corpora import write_gum, write_rstdt
 
 
@@ -18,7 +19,7 @@ def views_of(sentences, tree, paragraphs=()):
     for number, letters in enumerate(sentences):
         spans = [(2 * index, 2 * index + 1) for index in range(len(letters))]
         pieces.append(CorpusSentence(" ".join(letters), spans, spans, number in paragraphs))
-    return training_sentences([corpus_document("doc", "", pieces, in_tree_order(tree))])
+    return sentences_of([corpus_document("doc", "", pieces, in_tree_order(tree))])
 
 
 def splits(passage):
@@ -57,7 +58,7 @@ def test_passages_are_those_that_a_search_of_all_nodes_finds(seed):
     assert sorted(each.text.replace(" ", "") for each in found) == sorted(largest | (pairs & nodes))
     assert len({each.id for each in found + views}) == len(found) + len(sentences)
     for passage in found:
-        assert passage.tokens == passage.edu_spans
+        assert sentence_row(passage)["words"] == sentence_row(passage)["edus"]
         assert splits(passage) == {each for each in halves if "".join(each) in passage.text.replace(" ", "")}
         context = passage.context
         assert context.sentences[context.index].text == passage.text
@@ -85,5 +86,5 @@ def test_passages_come_from_training_documents_alone(write, tmp_path):
     recipe = load_recipe("smoke", {"base.passages": "true"})
     data = TrainingData(recipe, corpus, tmp_path)
     found = data.train_for(recipe.base)[len(data.train) :]
-    assert {each.document_id for each in found} == trained
+    assert {each.document.id for each in found} == trained
     assert {each.text for each in found} == {"They waited. We left early and they waited."}

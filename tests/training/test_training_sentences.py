@@ -14,7 +14,6 @@ from lmgc_hf.training.corpora import TrainingData
 from lmgc_hf.training.job import digest_sentences, digest_trees
 from lmgc_hf.training.recipe import load_recipe
 from lmgc_hf.training.run import WORK_FOLDER, Run
-from lmgc_hf.training.sentences import training_sentences
 from lmgc_hf.training.stages import base_models, rerankers
 from lmgc_hf.training.stages.base_models import SentenceExamples, mask_while_training
 from lmgc_hf.training.stages.candidates import read_examples
@@ -56,7 +55,7 @@ def test_only_the_sections_that_ask_train_on_passages(tiny_backbone, tmp_path, m
 
 def test_a_restyled_sentence_stands_among_restyled_neighbours(tiny_parser, tiny_gum):
     documents = read_corpus(tiny_gum).splits["train"]
-    golds = training_sentences(documents)
+    golds = sentences_of(documents)
     batch = SentenceExamples(tiny_parser.model, golds, 1, 1).collate(range(len(golds)), random.Random(0))
     assert batch["sentences"] == sentences_of(lowercased(tokenized(each)) for each in documents) != golds
     assert batch["texts"] == [gold.text for gold in golds]
@@ -64,7 +63,7 @@ def test_a_restyled_sentence_stands_among_restyled_neighbours(tiny_parser, tiny_
 
 
 def test_candidates_from_files_have_their_neighbours_again(tiny_model_dir, tiny_gum):
-    golds = training_sentences(read_corpus(tiny_gum).splits["train"])
+    golds = sentences_of(read_corpus(tiny_gum).splits["train"])
     examples = read_examples(list(tiny_model_dir.glob(f"{WORK_FOLDER}/candidates-*")), "segmentation", golds)
     assert len(examples) == len(golds)
     assert all(each.sentence.context is one.gold.context for one in examples for each in one.candidates)
@@ -79,7 +78,7 @@ def test_an_epoch_has_each_corpus_as_often_as_its_weight(tiny_gum):
 
 def test_the_digests_that_name_stages_are_those_of_earlier_releases(tiny_gum):
     corpus = read_corpus(tiny_gum)
-    sentences = training_sentences(corpus.splits["train"])
+    sentences = sentences_of(corpus.splits["train"])
     assert (digest_sentences(sentences), digest_trees(corpus)) == ("56e0643583", "c164b53bc7")
 
 

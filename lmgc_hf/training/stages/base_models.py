@@ -22,7 +22,7 @@ from lmgc_hf.models.segmenter import CRFSegmenter
 from lmgc_hf.training.examples import choice_scores
 from lmgc_hf.training.job import Job, digest_sentences, digest_weights
 from lmgc_hf.training.pretrained import check_backbone, on_pretrained
-from lmgc_hf.training.sentences import TrainingSentence, relation_inventory
+from lmgc_hf.training.sentences import relation_inventory
 from lmgc_hf.training.settings import BaseSettings, FineTuningSettings, Recipe
 from lmgc_hf.training.stages.distillation import Imitation, distil
 from lmgc_hf.training.stages.relabelling import relabelled_base_models
@@ -104,8 +104,8 @@ def train_base_models(job: Job) -> BaseModels:
 def new_base_models(
     job: Job,
     name: str,
-    train: Sequence[TrainingSentence],
-    validation: Sequence[TrainingSentence],
+    train: Sequence[Sentence],
+    validation: Sequence[Sentence],
     imitation: Imitation | None = None,
 ) -> BaseModels:
     """From their backbones, each kind as a stage of its own. ``name`` is that of the neural ones' stage."""
@@ -131,7 +131,7 @@ def new_base_models(
     return BaseModels(folders["segmenter"] / "segmenter", folders["parser"] / "parser")
 
 
-def fine_tune_base_models(job: Job, train: list[TrainingSentence], folder: Path) -> None:
+def fine_tune_base_models(job: Job, train: list[Sentence], folder: Path) -> None:
     """Leave in ``folder`` the source's segmenter and parser, trained further on these sentences."""
     tuning, validation = job.recipe.fine_tuning, job.data.validation
     assert tuning and job.source
@@ -146,8 +146,8 @@ def _train(
     job: Job,
     model: RSTModel,
     settings: BaseSettings,
-    train: Sequence[TrainingSentence],
-    validation: Sequence[TrainingSentence],
+    train: Sequence[Sentence],
+    validation: Sequence[Sentence],
     folder: Path,
     imitation: Imitation | None = None,
     fewest_steps: int = 0,
@@ -181,7 +181,7 @@ class SentenceExamples:
     def __init__(
         self,
         model: RSTModel,
-        sentences: Sequence[TrainingSentence],
+        sentences: Sequence[Sentence],
         tokenized_share: float,
         lowercase_share: float,
     ) -> None:
@@ -194,7 +194,7 @@ class SentenceExamples:
         golds = [self.sentences[index] for index in indices]
         return {"sentences": [self._shown(gold, rng) for gold in golds], "texts": [g.text for g in golds]}
 
-    def _shown(self, gold: TrainingSentence, rng: random.Random) -> Sentence:
+    def _shown(self, gold: Sentence, rng: random.Random) -> Sentence:
         styles = [style for style, share in self.shares.items() if rng.random() < share]
         if not styles:
             return gold
@@ -207,7 +207,7 @@ class SentenceExamples:
 
 
 class BaseModelTrainer(TokenBudgetTrainer):
-    """Trains the neural segmenter and parser of an ``RSTModel``. The datasets are ``TrainingSentence``s."""
+    """Trains the neural segmenter and parser of an ``RSTModel``. The datasets are ``Sentence``s."""
 
     tokenized_share = lowercase_share = 0.0
     imitation: Imitation | None = None
@@ -262,7 +262,7 @@ def _substitutes(recipe: Recipe) -> dict[str, Substitute]:
     return found
 
 
-def _data_inputs(job: Job, *splits: Sequence[TrainingSentence]) -> list[Any]:
+def _data_inputs(job: Job, *splits: Sequence[Sentence]) -> list[Any]:
     return [job.recipe.seed, *map(digest_sentences, splits)]
 
 

@@ -23,7 +23,7 @@ from lmgc_hf.reranking import Mixing
 from lmgc_hf.scoring.scorer import Annotated, Bracketing, Classes, Pair
 from lmgc_hf.training.corpora import TrainingData, whole_trees
 from lmgc_hf.training.job import Job, digest_sentences, digest_trees
-from lmgc_hf.training.sentences import TrainingSentence, split_into_folds
+from lmgc_hf.training.sentences import split_into_folds
 from lmgc_hf.training.stages.base_models import BaseModels, fine_tune_base_models
 from lmgc_hf.training.stages.linker import fitted_linker, link_examples, source_linker
 
@@ -66,11 +66,11 @@ def score_folds(job: Job, base: BaseModels) -> list[Json]:
     return [read_json(folder / _OUTCOMES) for folder in stages]
 
 
-def _folds(data: TrainingData, count: int) -> list[list[TrainingSentence]]:
+def _folds(data: TrainingData, count: int) -> list[list[Sentence]]:
     """As many of ``count`` folds as it takes, with validation, to have enough relations and links."""
 
     def documents(sentences: Sequence[Sentence]) -> int:
-        return len({sentence.document_id for sentence in sentences})
+        return len({sentence.document.id for sentence in sentences})
 
     def relations(sentences: Sequence[Sentence]) -> int:
         return sum(len(sentence.tree or ()) for sentence in sentences)
@@ -91,10 +91,10 @@ def _folds(data: TrainingData, count: int) -> list[list[TrainingSentence]]:
     return folds
 
 
-def _score_fold(job: Job, held_out: Sequence[TrainingSentence], folder: Path) -> None:
+def _score_fold(job: Job, held_out: Sequence[Sentence], folder: Path) -> None:
     """Train without these sentences' documents, and keep only how that model fares on them."""
-    data, names = job.data, {sentence.document_id for sentence in held_out}
-    fine_tune_base_models(job, [each for each in data.train if each.document_id not in names], folder)
+    data, names = job.data, {sentence.document.id for sentence in held_out}
+    fine_tune_base_models(job, [each for each in data.train if each.document.id not in names], folder)
     if not job.is_main:
         return
     base = BaseModels(folder / "segmenter", folder / "parser")

@@ -9,7 +9,7 @@ from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.runtime.encoders import Runtime
 from lmgc_hf.training.examples import RerankingExample, base_candidates
 from lmgc_hf.training.job import Job, digest_sentences
-from lmgc_hf.training.sentences import TrainingSentence, split_into_folds
+from lmgc_hf.training.sentences import split_into_folds
 from lmgc_hf.training.stages.base_models import BaseModels, new_base_models
 
 _FILES = {"segmentation": "segmentations.jsonl", "tree": "trees.jsonl"}
@@ -56,7 +56,7 @@ def _in_place_of(gold: Sentence, candidate: Candidate) -> Candidate:
 
 
 def _propose(
-    job: Job, base: BaseModels, sentences: Sequence[TrainingSentence], k: int, beams: Mapping[str, int]
+    job: Job, base: BaseModels, sentences: Sequence[Sentence], k: int, beams: Mapping[str, int]
 ) -> Path:
     """A stage with the ``k`` best segmentations of each sentence, and as many trees over its gold EDUs.
 

@@ -14,7 +14,7 @@ from tqdm.auto import tqdm
 
 from lmgc_hf.bundled import DEFAULT_MODEL
 from lmgc_hf.data.candidates import read_candidates, write_candidates
-from lmgc_hf.data.corpus import CorpusSentence, corpus_document, labels_of
+from lmgc_hf.data.corpus import CorpusSentence, corpus_document, labels_of, sentences_of
 from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.files import read_text
 from lmgc_hf.models.rst import RSTModel
@@ -22,7 +22,6 @@ from lmgc_hf.models.segmenter import CRFSegmenter
 from lmgc_hf.text.sentences import split_sentences
 from lmgc_hf.text.words import split_words
 from lmgc_hf.training.job import Job, digest_sentences, digest_weights, fingerprint
-from lmgc_hf.training.sentences import TrainingSentence, training_sentences
 from lmgc_hf.training.settings import Recipe
 
 logger = logging.getLogger(__name__)
@@ -89,7 +88,7 @@ def unlabelled_sentences(folder: Path) -> list[str]:
     return kept
 
 
-def distil(job: Job, golds: list[TrainingSentence]) -> tuple[list[TrainingSentence], Imitation | None]:
+def distil(job: Job, golds: list[Sentence]) -> tuple[list[Sentence], Imitation | None]:
     """The sentences that the base models train on, and the word vectors that they imitate."""
     settings = job.recipe.distillation
     if settings is None:
@@ -123,9 +122,9 @@ def _check_imitable(teacher: RSTModel, recipe: Recipe) -> None:
         raise ValueError(f"with distillation.imitation_weight, base.word_size must be the teacher's, {size}")
 
 
-def _taught_sentences(folder: Path, golds: Sequence[Sentence]) -> list[TrainingSentence]:
+def _taught_sentences(folder: Path, golds: Sequence[Sentence]) -> list[Sentence]:
     """Each of the teacher's parses is a document of its own. Its relations must be the gold corpus's."""
-    taught = training_sentences(
+    taught = sentences_of(
         corpus_document(name, "", [CorpusSentence(parse.text, parse.edu_spans)], parse.tree or ())
         for name, parse in read_parses(folder).items()
     )

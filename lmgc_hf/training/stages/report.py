@@ -109,7 +109,7 @@ def _before_and_after(model: RSTModel, data: TrainingData, before: Json, after: 
         [name, f"{first[name]:.2f}" if name in first else "-", f"{score:.2f}"]
         for name, score in second.items()
     ]
-    count, labels = len({sentence.document_id for sentence in data.test}), model.parser.labels
+    count, labels = len({sentence.document.id for sentence in data.test}), model.parser.labels
     title = f"F1 on the test split: {count:,} document(s), {len(data.test):,} sentences"
     note = "Sentences are scored by RST-Parseval, and whole documents by original Parseval."
     if new := set(labels) - set(before["labels"]):
