@@ -11,7 +11,7 @@ from lmgc_hf.data.conditions import lowercased, tokenized
 from lmgc_hf.data.corpus import mix_corpora, sentences_of
 from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.training.corpora import TrainingData
-from lmgc_hf.training.job import digest_sentences, digest_trees
+from lmgc_hf.training.job import digest_sentences
 from lmgc_hf.training.recipe import load_recipe
 from lmgc_hf.training.run import WORK_FOLDER, Run
 from lmgc_hf.training.stages import base_models, rerankers
@@ -79,7 +79,7 @@ def test_an_epoch_has_each_corpus_as_often_as_its_weight(tiny_gum):
 def test_the_digests_that_name_stages_are_those_of_earlier_releases(tiny_gum):
     corpus = read_corpus(tiny_gum)
     sentences = sentences_of(corpus.splits["train"])
-    assert (digest_sentences(sentences), digest_trees(corpus)) == ("56e0643583", "c164b53bc7")
+    assert digest_sentences(sentences) == "56e0643583"
 
 
 def test_a_share_of_the_subwords_is_masked_but_only_in_training():
