@@ -10,12 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
-from lmgc_hf import Document
-from lmgc_hf.cli.main import main as lmgc
-from lmgc_hf.data.corpus import read_corpus
-from lmgc_hf.data.rows import row_to_sentence
-from lmgc_hf.document.sentence import Sentence
-from lmgc_hf.pipelines.pipeline import load_pipeline
 from lmgc_hf.scoring.counts import (
     Counts,
     as_one_sentence,
@@ -24,6 +18,13 @@ from lmgc_hf.scoring.counts import (
     right_relations,
     segmentation_counts,
 )
+
+from lmgc_hf import Document
+from lmgc_hf.cli.main import main as lmgc
+from lmgc_hf.data.corpus import read_corpus
+from lmgc_hf.data.rows import row_to_sentence
+from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.pipelines.pipeline import load_pipeline
 from lmgc_hf.scoring.statistics import paired_bootstrap
 from lmgc_hf.text.printing import Table
 from lmgc_hf.text.words import split_words

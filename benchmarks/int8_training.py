@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import torch
+from lmgc_hf.training.int8_training import freeze_in_int8
 from measuring import cpu_seconds
 from torch import Tensor
 
@@ -21,7 +22,6 @@ from lmgc_hf.bundled import resolve_model
 from lmgc_hf.data.rows import row_to_sentence
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.models.rst import RSTModel
-from lmgc_hf.training.int8_training import freeze_in_int8
 from lmgc_hf.training.lora import add_lora
 
 LENGTHS = range(12, 44, 4)

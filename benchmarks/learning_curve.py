@@ -10,14 +10,14 @@ from __future__ import annotations
 from pathlib import Path
 
 import matplotlib
+from lmgc_hf.scoring.counts import Counts
+from lmgc_hf.training.trainers.snapshots import SNAPSHOTS
 from matplotlib.figure import Figure
 from reranking import Comparison, model_and_rows, shared_arguments
 
 from lmgc_hf.models.roles import load_part
-from lmgc_hf.scoring.counts import Counts
 from lmgc_hf.training.examples import KINDS
 from lmgc_hf.training.run import WORK_FOLDER
-from lmgc_hf.training.trainers.snapshots import SNAPSHOTS
 
 STYLES = {"Base model": "k:", "Reranker alone": "C0o-", "Mixed": "C1s--"}
 

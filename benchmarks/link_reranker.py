@@ -25,6 +25,7 @@ import torch
 from lmgc_hf.data.whole_documents import rebuild_documents
 from lmgc_hf.models.documents import with_analyses
 from lmgc_hf.scoring.counts import Counts, as_one_sentence, original_parseval_counts
+from lmgc_hf.training.objectives.links import nuclear_sentences, sentence_links
 from safetensors.torch import load_file, save_file
 from tqdm.auto import tqdm
 
@@ -42,7 +43,6 @@ from lmgc_hf.runtime.batching import BatchLimits, length_sorted_batches, map_bat
 from lmgc_hf.runtime.tokens import pad_rows
 from lmgc_hf.scoring.statistics import paired_bootstrap
 from lmgc_hf.training.lora import add_lora
-from lmgc_hf.training.objectives.links import nuclear_sentences, sentence_links
 
 WORDS = 28  # Of each sentence.
 PAIR_FLOOR = 0.1  # A less likely pair of sentences is not rescored.

@@ -100,6 +100,7 @@ def main() -> None:
     args = arguments.parse_args()
 
     from lmgc_hf.data.whole_documents import rebuild_documents
+
     from lmgc_hf.evaluation.summary import summarize
     from lmgc_hf.pipelines.pipeline import load_pipeline
 

@@ -13,6 +13,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
+from lmgc_hf.scoring.counts import Counts, parseval_counts, segmentation_counts
+from lmgc_hf.training.stages.reranker import tune_mixing
 
 import lmgc_hf
 from lmgc_hf.data.conditions import select_rows
@@ -23,10 +25,8 @@ from lmgc_hf.models.roles import load_part
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.pipelines.pipeline import load_pipeline
 from lmgc_hf.reranking import Mixing, Reranker, score_candidates
-from lmgc_hf.scoring.counts import Counts, parseval_counts, segmentation_counts
 from lmgc_hf.scoring.statistics import paired_bootstrap
 from lmgc_hf.training.examples import KINDS, make_candidates
-from lmgc_hf.training.stages.reranker import tune_mixing
 
 
 class Comparison:

@@ -10,11 +10,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from lmgc_hf.evaluation.raw_documents import rebuild_documents
+from lmgc_hf.scoring.counts import Counts
+
 from lmgc_hf import Document
 from lmgc_hf.data.gum import read_gum
-from lmgc_hf.evaluation.raw_documents import rebuild_documents
 from lmgc_hf.pipelines.pipeline import load_pipeline
-from lmgc_hf.scoring.counts import Counts
 from lmgc_hf.text.sentences import split_sentences
 
 

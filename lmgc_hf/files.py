@@ -5,8 +5,6 @@ import os
 import re
 import secrets
 import shutil
-import signal
-import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -135,12 +133,9 @@ def decode_text(data: bytes, source: StrPath, encoding: str | None = None) -> st
 
 def read_bytes(file: BinaryIO, source: StrPath) -> bytes:
     """All that is left in the file, unless that is too much to hold."""
-    data = bytearray()
-    while block := file.read(1 << 20):
-        data += block
-        if len(data) > MAX_FILE_BYTES:
-            raise FormatError(source, None, f"larger than the limit of {MAX_FILE_BYTES:,} bytes; split it")
-    return bytes(data)
+    if len(data := file.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES:
+        raise FormatError(source, None, f"larger than the limit of {MAX_FILE_BYTES:,} bytes; split it")
+    return data
 
 
 def split_lines(text: str) -> list[str]:
@@ -194,10 +189,8 @@ def _raise(error: OSError) -> None:
 
 # Writing
 
-_TERMINATIONS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 # These stand for a file that is open already, which may be a regular one that a shell appends to.
 _OPEN_FILE = re.compile(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+")
-_drafts: dict[Path, int] = {}  # With the id of the process that writes each, since a fork inherits this.
 
 
 def has_content(path: StrPath) -> bool:
@@ -220,12 +213,16 @@ def open_atomically(path: StrPath) -> Iterator[BinaryIO]:
         return
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    with _draft_of(target) as draft, naming(path, instead_of=draft):
-        with open(draft, "xb") as file:
-            yield file
-        if target.exists():
-            shutil.copymode(target, draft)
-        os.replace(draft, target)
+    draft = target.with_name(f".lmgc-{secrets.token_hex(8)}.tmp")
+    try:
+        with naming(path, instead_of=draft):
+            with open(draft, "xb") as file:
+                yield file
+            if target.exists():
+                shutil.copymode(target, draft)
+            os.replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -243,30 +240,3 @@ def _is_stream(path: StrPath) -> bool:
     """A device or a pipe, such as /dev/null, must be written to and not replaced."""
     is_special = os.path.exists(path) and not os.path.isfile(path)
     return is_special or _OPEN_FILE.fullmatch(os.path.abspath(path)) is not None
-
-
-@contextmanager
-def _draft_of(target: Path) -> Iterator[Path]:
-    """A hidden name beside the target, removed at the end, even if that comes by SIGTERM."""
-    draft = target.with_name(f".lmgc-{secrets.token_hex(8)}.tmp")
-    # Only the main thread may set a handler, and one that the program has set is not ours to replace.
-    is_main = threading.current_thread() is threading.main_thread()
-    unhandled = [number for number in _TERMINATIONS if is_main and signal.getsignal(number) == signal.SIG_DFL]
-    _drafts[draft] = os.getpid()
-    for number in unhandled:
-        signal.signal(number, _terminate)
-    try:
-        yield draft
-    finally:
-        draft.unlink(missing_ok=True)
-        del _drafts[draft]
-        for number in unhandled:
-            signal.signal(number, signal.SIG_DFL)
-
-
-def _terminate(number: int, _: object) -> None:
-    for draft, process in list(_drafts.items()):
-        if process == os.getpid():
-            draft.unlink(missing_ok=True)
-    signal.signal(number, signal.SIG_DFL)
-    signal.raise_signal(number)

@@ -1,9 +1,6 @@
 import errno
 import io
 import re
-import signal
-import subprocess
-import sys
 
 import pytest
 from hypothesis import given
@@ -141,24 +138,3 @@ def test_a_full_disk_names_the_file(tmp_path):
     with pytest.raises(OSError) as caught, open_atomically(tmp_path / "a.txt"):
         raise OSError(errno.ENOSPC, "No space left on device")
     assert (caught.value.errno, caught.value.filename) == (errno.ENOSPC, str(tmp_path / "a.txt"))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
-def test_termination_leaves_no_draft(tmp_path, name):
-    code = f"""
-import signal, sys
-from lmgc_hf.files import open_atomically
-signal.signal(signal.{name}, signal.SIG_DFL)
-with open_atomically(sys.argv[1] + "/a"), open_atomically(sys.argv[1] + "/b"):
-    signal.raise_signal(signal.{name})
-"""
-    assert subprocess.run([sys.executable, "-c", code, tmp_path]).returncode == -signal.Signals[name]
-    assert list(tmp_path.iterdir()) == []
-
-
-@pytest.mark.parametrize("handler", [signal.SIG_DFL, signal.SIG_IGN, print])
-def test_the_programs_signal_handler_is_kept(tmp_path, handler):
-    before = signal.signal(signal.SIGTERM, handler)
-    write_atomically(tmp_path / "a.txt", "text")
-    assert signal.signal(signal.SIGTERM, before) == handler

@@ -1,11 +1,16 @@
 """The rule under which commands write: a file that has content is replaced only with ``--overwrite``."""
 
-from collections.abc import Iterable
+import signal
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lmgc_hf.files import has_content, open_atomically
+
+_TERMINATIONS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
 
 def add_overwrite_argument(group: Any, what: str = "files that exist") -> None:
@@ -28,6 +33,19 @@ class OutputFiles:
 
     def write(self, target: Path, pieces: Iterable[str | bytes]) -> None:
         """The whole file, or nothing if ``pieces`` ends in an error."""
-        with open_atomically(target) as file:
+        with _exit_on_termination(), open_atomically(target) as file:
             file.writelines(piece.encode() if isinstance(piece, str) else piece for piece in pieces)
             self.check([target])  # It may have appeared during a long run.
+
+
+@contextmanager
+def _exit_on_termination() -> Iterator[None]:
+    """A draft can stay open for a whole run, and only an ordinary exit removes it. ``nohup`` still holds."""
+    unhandled = [number for number in _TERMINATIONS if signal.getsignal(number) == signal.SIG_DFL]
+    for number in unhandled:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in unhandled:
+            signal.signal(number, signal.SIG_DFL)

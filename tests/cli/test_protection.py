@@ -1,5 +1,6 @@
 """No command replaces the user's own files unless it is told to."""
 
+import signal
 import subprocess
 import sys
 
@@ -109,3 +110,23 @@ def test_dev_stdout_is_appended_to(corpus, tmp_path):
         command = "convert", corpus / "posts.jsonl", "--to", "json", "-o", "/dev/stdout"
         subprocess.run([sys.executable, "-m", "lmgc_hf", *command], stdout=stdout, check=True)
     assert log.read_text() == "earlier\n" + (corpus / "posts.jsonl").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_termination_leaves_no_draft(tmp_path, name):
+    code = f"""
+import pathlib, signal, sys
+from lmgc_hf.cli.protection import OutputFiles
+signal.signal(signal.{name}, signal.SIG_DFL)
+OutputFiles(overwrite=False).write(pathlib.Path(sys.argv[1], "a"), map(signal.raise_signal, [signal.{name}]))
+"""
+    assert subprocess.run([sys.executable, "-c", code, tmp_path]).returncode == 128 + signal.Signals[name]
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("handler", [signal.SIG_DFL, signal.SIG_IGN, print])
+def test_the_programs_signal_handler_is_kept(tmp_path, handler):
+    before = signal.signal(signal.SIGTERM, handler)
+    OutputFiles(overwrite=False).write(tmp_path / "a.txt", ["text"])
+    assert signal.signal(signal.SIGTERM, before) == handler
