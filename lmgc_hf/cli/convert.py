@@ -22,7 +22,6 @@ def run(args: argparse.Namespace) -> int:
     """Returns the exit code."""
     failures, inputs = Failures(), expand_wildcards(args.inputs)
     destination = Destination(args, inputs, failures)
-    suffixes = [args.input_format] if args.input_format else READABLE
-    sources = find_sources(inputs, suffixes, destination.is_result, failures, args.input_format)
     reader = FileReader(args.input_format, annotated_only=True)
+    sources = find_sources(inputs, reader, destination.is_result, failures)
     return destination.deliver(sources, read_items(sources, reader, args.encoding, failures))

@@ -5,19 +5,18 @@ import glob
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from io import BufferedReader
-from itertools import chain, count, islice
+from itertools import chain, count, islice, repeat
 from pathlib import Path
 from typing import cast
 
 from lmgc_hf.cli.messages import Failures, say
 from lmgc_hf.cli.options import checked_by
 from lmgc_hf.document import Document
-from lmgc_hf.errors import FormatError
 from lmgc_hf.files import TextFile, checked_encoding, told_apart, visible_files
-from lmgc_hf.formats.recognition import suffix_format
-from lmgc_hf.inputs.files import FileReader
+from lmgc_hf.formats.recognition import pick_files, suffix_format
+from lmgc_hf.inputs.files import Entry, FileReader
 
 STDIN = Path("-")
 _HOLD_ONE = ("text", "txt", "md", "rs3", "rs4", "dis", "rsd", "edus")
@@ -30,17 +29,12 @@ class Source:
     Attributes:
         name: Its path in an output folder, without the new suffix.
         id: That of a document that has none of its own.
-        format: What it is to be read as, if the options say.
     """
 
     path: Path
     name: str
-    format: str | None = None
     id: str = ""
-
-    @property
-    def may_hold_many(self) -> bool:
-        return (self.format or suffix_format(self.path)) not in _HOLD_ONE
+    may_hold_many: bool = False
 
     def open(self, encoding: str | None) -> TextFile:
         if self.path == STDIN:
@@ -86,20 +80,16 @@ def add_input_arguments(parser: argparse.ArgumentParser, formats: Sequence[str])
 
 
 def find_sources(
-    paths: Iterable[str],
-    suffixes: Collection[str],
-    is_result: Callable[[Path, Path], bool],
-    failures: Failures,
-    format_name: str | None,
+    paths: Iterable[str], reader: FileReader, is_result: Callable[[Path, Path], bool], failures: Failures
 ) -> list[Source]:
-    """Named files whatever their suffix, and from folders those with one of ``suffixes``.
+    """Named files whatever their suffix, and from folders those with one of the reader's.
 
     ``is_result(file, folder)`` tells what an earlier run wrote into an input folder, which is not input.
     """
     sources: dict[Path, Source] = {}
     for path in map(Path, paths):
         try:
-            found = _in_folder(path, suffixes, is_result) if path.is_dir() else [_named(path)]
+            found = _in_folder(path, reader.suffixes, is_result) if path.is_dir() else [_named(path)]
         except (ValueError, OSError) as error:
             failures.add(error)
             continue
@@ -108,9 +98,10 @@ def find_sources(
     files = [source.path for source in sources.values()]
     names = told_apart(files, [source.name for source in sources.values()])
     ids = told_apart(files, ["" if file == STDIN else file.stem for file in files])
+    given_format = reader.format or (reader.column and "csv")
     return [
-        replace(source, name=name, id=id_, format=format_name)
-        for source, name, id_ in zip(sources.values(), names, ids, strict=True)
+        Source(file, name, id_, (given_format or suffix_format(file)) not in _HOLD_ONE)
+        for file, name, id_ in zip(files, names, ids, strict=True)
     ]
 
 
@@ -128,13 +119,12 @@ def _named(path: Path) -> Source:
 def _in_folder(
     folder: Path, suffixes: Collection[str], is_result: Callable[[Path, Path], bool]
 ) -> list[Source]:
-    files = [file for file in sorted(visible_files(folder)) if not is_result(file, folder)]
-    wanted = [file for file in files if suffix_format(file) in suffixes]
-    if not wanted:
-        endings = ", ".join(f".{suffix}" for suffix in suffixes if suffix)
-        raise FormatError(folder, None, f"has no file that ends in {endings}")
-    if others := [file for file in files if suffix_format(file) not in suffixes]:
-        say(f"{folder}: passed over {len(others)} of {len(files)} files by suffix, such as {others[0].name}")
+    files = [file for file in visible_files(folder) if not is_result(file, folder)]
+    wanted = pick_files(folder, files, suffixes)
+    if others := set(files).difference(wanted):
+        say(
+            f"{folder}: passed over {len(others)} of {len(files)} files by suffix, such as {min(others).name}"
+        )
     return [Source(file, file.relative_to(folder).with_suffix("").as_posix()) for file in wanted]
 
 
@@ -143,28 +133,24 @@ def read_items(
 ) -> Items:
     """The documents of each source in turn."""
     for source in sources:
-        items, earlier_failures = _read_source(source, reader, encoding, failures), failures.count
-        match list(islice(items, 2)):
-            case [Item() as only] if failures.count == earlier_failures:
-                yield replace(only, number=None)
-            case head:
-                yield from chain(head, items)
+        entries = _entries(source, reader, encoding)
+        head = list(islice(entries, 2))
+        numbers = count(1) if len(head) > 1 else repeat(None)
+        for entry in chain(head, entries):
+            if entry is None:
+                yield None
+            elif isinstance(entry, Exception):
+                next(numbers)  # So that a bad record does not give the next one its name.
+                failures.add(entry)
+            else:
+                place = f"{source}:{entry.line}" if entry.line else str(source)
+                yield Item(entry.document, place, source.name, next(numbers))
 
 
-def _read_source(
-    source: Source, reader: FileReader, encoding: str | None, failures: Failures
-) -> Iterator[Item | None]:
-    """The file's documents, each numbered as one of several."""
-    numbers = count(1)
-
-    def on_error(error: FormatError) -> None:
-        next(numbers)  # So that a bad record does not give the next one its name.
-        failures.add(error)
-
+def _entries(source: Source, reader: FileReader, encoding: str | None) -> Iterator[Entry | Exception | None]:
+    """As ``reader.read``, but an error that ends the file comes last, and is not raised."""
     try:
         with source.open(encoding) as file:
-            for entry in reader.read(file, source.id, on_error):
-                place = f"{source}:{entry.line}" if entry and entry.line else str(source)
-                yield entry and Item(entry.document, place, source.name, next(numbers))
+            yield from reader.read(file, source.id)
     except (ValueError, OSError) as error:
-        failures.add(error)
+        yield error

@@ -78,54 +78,57 @@ class Destination:
             return suffix_format(file) == self.format
         return output.is_relative_to(folder) and file.resolve().is_relative_to(output)
 
-    def _check(self, sources: Sequence[Source]) -> None:
-        """Refuse, before any work, a run that would replace files."""
-        if self.path and not self.skip_existing:
-            self.files.check(self._possible_targets(self.path, sources) if self.is_folder else [self.path])
-
-    def _possible_targets(self, folder: Path, sources: Sequence[Source]) -> Iterator[Path]:
-        for source in sources:
-            yield folder / f"{source.name}.{self.format}"
-            if source.may_hold_many:  # Its documents' names are known only once it is read.
-                yield from sorted((folder / source.name).glob(f"*.{self.format}"))
-
     def deliver(
         self, sources: Sequence[Source], items: Items, process: Callable[[Items], Items] = iter
     ) -> int:
-        """Process the items that are still to do, write the results, and return the exit code."""
-        self._check(sources)
+        """Process the items that are still to do, write the results, and return the exit code.
+
+        A run that would replace files is refused before any work.
+        """
         streams = any(source.may_hold_many for source in sources)
         total = None if streams or self.skip_existing else len(sources)
         if self.path and self.is_folder:
+            self.files.check([] if self.skip_existing else self._possible_targets(self.path, sources))
             self.path.mkdir(parents=True, exist_ok=True)
             for item, text in self._rendered(process(self._unfinished(items)), total):
                 try:
-                    self.files.write(self._target(item), [text])
+                    self.files.write(self._target(item.file_name), [text])
                 except OSError as error:
                     self.failures.add(error, item.place)
         elif self.path and self.skip_existing and has_content(self.path):
             say(f"skipped {self.path}, which exists")
         else:
+            self.files.check([self.path] if self.path else [])
             if len(sources) > 1 and not WRITERS[self.format].holds_many:
                 raise self._too_many()
             self._write_together(self._joined(self._rendered(process(items), total), len(sources) > 1))
         return 1 if self.failures.count else 0
 
-    def _target(self, item: Item) -> Path:
-        return Path(self.path or "", f"{_item_name(item)}.{self.format}")
+    def _target(self, name: str) -> Path:
+        return Path(self.path or "", f"{name}.{self.format}")
+
+    def _possible_targets(self, folder: Path, sources: Sequence[Source]) -> Iterator[Path]:
+        for source in sources:
+            yield self._target(source.name)
+            if source.may_hold_many:  # Its documents' names are known only once it is read.
+                yield from sorted((folder / source.name).glob(f"*.{self.format}"))
 
     def _unfinished(self, items: Items) -> Items:
-        names, skipped = _Names(), 0
+        """The items that are to be written, each with the name of its own file."""
+        ids: dict[str, str] = {}  # By each name in lower case, since macOS and Windows ignore case.
+        taken, skipped = set(), 0
         for item in items:
             if item is None:
                 yield None
                 continue
-            name, is_new = names.claim(item)
-            item = replace(item, file_name=name, number=None)
-            target = self._target(item)
+            name = _item_name(item)
+            if item.number is not None and ids.setdefault(name.casefold(), item.id) != item.id:
+                name = _item_name(item, unique=True)
+            target = self._target(name)
             try:
-                if not is_new:
+                if name in taken:
                     raise ValueError(f"an earlier document is also written to {target}; rename one")
+                taken.add(name)
                 if self.skip_existing and has_content(target):
                     skipped += 1
                     continue
@@ -133,7 +136,7 @@ class Destination:
             except (ValueError, OSError) as error:
                 self.failures.add(error, item.place)
             else:
-                yield item
+                yield replace(item, file_name=name, number=None)
         if skipped:
             say(f"skipped {skipped} already in {self.path}")
 
@@ -204,20 +207,3 @@ def _item_name(item: Item, unique: bool = False) -> str:
         digest = hashlib.sha256(item.id.encode("utf-8", "surrogatepass")).hexdigest()[:12]
         name = f"{name[: _LONGEST_NAME - len(digest) - 1]}-{digest}"
     return f"{item.file_name}/{name}"
-
-
-class _Names:
-    """Gives different ids different names, even where case is ignored, as on macOS and Windows."""
-
-    def __init__(self) -> None:
-        self._ids: dict[str, str] = {}
-        self._taken: set[str] = set()
-
-    def claim(self, item: Item) -> tuple[str, bool]:
-        """The item's name, and whether it is the first to have it."""
-        name = _item_name(item)
-        if item.number is not None and self._ids.setdefault(name.casefold(), item.id) != item.id:
-            name = _item_name(item, unique=True)
-        is_new = name not in self._taken
-        self._taken.add(name)
-        return name, is_new

@@ -27,7 +27,7 @@ from lmgc_hf.document import Document
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.formats.registry import READABLE, WRITERS
 from lmgc_hf.formats.text_column import TABLES
-from lmgc_hf.inputs.files import TEXT, TEXT_SUFFIXES, FileReader
+from lmgc_hf.inputs.files import TEXT, FileReader
 from lmgc_hf.inputs.values import read_document
 from lmgc_hf.text.blocks import LAYOUTS
 from lmgc_hf.text.languages import primary_language
@@ -92,8 +92,8 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("give either --text or files, not both")
     if args.text is None and not args.inputs and sys.stdin.isatty():
         raise ValueError('nothing to parse; try: lmgc parse --text "We left because it rained."')
-    args.inputs = expand_wildcards(args.inputs)
-    destination = Destination(args, args.inputs or ([] if args.text is not None else ["-"]), Failures())
+    args.inputs = expand_wildcards(args.inputs) or ["-"]
+    destination = Destination(args, args.inputs, Failures())
     _check_together(args, destination.format)
     parser = _BatchParser(args.model, args.device, _pipeline_options(args, destination.format))
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "RANK" not in os.environ:
@@ -203,16 +203,11 @@ def _parse_all(
 
     if args.text is not None:
         item = Item(read_document(args.text), "--text", "text")
-        return destination.deliver([Source(Path(), "text", TEXT)], [item], process)
-    usual = (*TEXT_SUFFIXES, *READABLE) if args.column is None else TABLES
-    suffixes = {None: usual, TEXT: TEXT_SUFFIXES}.get(args.input_format)
-    format_name = args.input_format or (args.column and "csv")
-    sources = find_sources(
-        args.inputs or ["-"], suffixes or [args.input_format], destination.is_result, failures, format_name
-    )
+        return destination.deliver([Source(Path(), "text")], [item], process)
     # Keeping a DISRPT file's marks in a DISRPT file would only copy the answers.
     resegment = READABLE if args.resegment else _DISRPT if destination.format in _DISRPT else ()
     reader = FileReader(args.input_format, args.column, args.id_column, resegment=resegment)
+    sources = find_sources(args.inputs, reader, destination.is_result, failures)
     return destination.deliver(sources, read_items(sources, reader, args.encoding, failures), process)
 
 

@@ -1,6 +1,7 @@
 """Telling a file's format from its suffix, or from how it begins."""
 
 import re
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from lmgc_hf.errors import FormatError
@@ -28,6 +29,13 @@ def suffix_format(path: StrPath) -> str:
     """The suffix as a format's name, which may be that of no format."""
     name = Path(path).suffix.lower().removeprefix(".")
     return "jsonl" if name == "ndjson" else name
+
+
+def pick_files(folder: StrPath, files: Iterable[Path], suffixes: Collection[str]) -> list[Path]:
+    """Those of a folder's files that have one of the suffixes, in order. There must be some."""
+    if not (picked := sorted(file for file in files if suffix_format(file) in suffixes)):
+        raise FormatError(folder, None, f"has no file that ends in .{', .'.join(filter(None, suffixes))}")
+    return picked
 
 
 def named_format(file: TextFile) -> str:

@@ -16,7 +16,7 @@ from lmgc_hf.formats.edu_lines import format_edu_lines, from_edu_texts, read_edu
 from lmgc_hf.formats.json_files import format_json, json_records, line_records, result_document
 from lmgc_hf.formats.losses import warn_loss
 from lmgc_hf.formats.pages import format_html, format_svg, trees_html
-from lmgc_hf.formats.recognition import named_format, opening_format, suffix_format
+from lmgc_hf.formats.recognition import named_format, opening_format, pick_files, suffix_format
 from lmgc_hf.formats.relation_table import format_table
 from lmgc_hf.formats.rs3_reader import in_declared_encoding, read_rs3
 from lmgc_hf.formats.rs3_writer import format_rs3
@@ -127,10 +127,7 @@ def read_all(path: StrPath, format_name: str | None, encoding: str | None) -> It
     """See ``Document.read_all``."""
     paths = [Path(path)]
     if Path(path).is_dir():
-        wanted = (format_name,) if format_name else READABLE
-        paths = [file for file in sorted(visible_files(path)) if suffix_format(file) in wanted]
-        if not paths:
-            raise FormatError(path, None, f"has no file that ends in .{', .'.join(wanted)}")
+        paths = pick_files(path, visible_files(path), [format_name] if format_name else READABLE)
     for source, name in zip(paths, told_apart(paths, [file.stem for file in paths]), strict=True):
         with TextFile.open(source, encoding) as file:
             yield from read_documents(file, format_name, name)

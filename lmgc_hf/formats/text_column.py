@@ -4,17 +4,15 @@ import csv
 import re
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, count, islice
+from itertools import chain, islice
 from typing import Any
 
 from lmgc_hf.errors import FormatError, located
 from lmgc_hf.files import TextFile
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
-
-OnError = Callable[[FormatError], None]
 
 TABLES = ("csv", "tsv")
 _DELIMITERS = "\t,;|"
@@ -53,9 +51,9 @@ class _Header:
 
 
 def text_records(
-    file: TextFile, column: str | None, id_column: str | None, on_error: OnError
-) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each row's line, and its ``id`` and ``text``, streamed. A bad row goes to ``on_error``.
+    file: TextFile, column: str | None, id_column: str | None
+) -> Iterator[tuple[int, dict[str, Any] | FormatError]]:
+    """Each row's line, and its ``id`` and ``text`` or else what is wrong with it, streamed.
 
     The id is that of ``id_column``, or of a column named ``id``, or else the row's number from 1.
     """
@@ -68,16 +66,14 @@ def text_records(
             raise ValueError(f"this is a table; choose its text with --column. The columns are {header}")
         text_index = header.index(column)
         id_index = header.index(id_column or "id") if id_column or header.find("id") else None
-    numbers, has_warned = count(1), False
-    for line, cells in _rows(chain(head[header.line :], lines), header.delimiter):
-        if not isinstance(cells, str) and not any(map(str.strip, cells)):
-            continue
-        number = next(numbers)
+    rows, has_warned = _rows(chain(head[header.line :], lines), header.delimiter), False
+    filled = ((line, cells) for line, cells in rows if isinstance(cells, str) or any(map(str.strip, cells)))
+    for number, (line, cells) in enumerate(filled, start=1):
         if isinstance(cells, str):
-            on_error(FormatError(file.source, line, cells))
+            yield line, FormatError(file.source, line, cells)
         elif header.is_overrun(cells, text_index):
             cause = "this row has more cells than the header names; is a cell missing its quotes?"
-            on_error(FormatError(file.source, line, cause))
+            yield line, FormatError(file.source, line, cause)
         else:
             cells += [""] * (len(header.cells) - len(cells))
             if not cells[text_index].strip() and not has_warned:

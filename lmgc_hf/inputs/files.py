@@ -13,7 +13,7 @@ from lmgc_hf.files import StrPath, TextFile
 from lmgc_hf.formats.json_files import json_records, line_value, result_document
 from lmgc_hf.formats.recognition import check_prose, named_format, opening_format
 from lmgc_hf.formats.registry import READABLE, only_document, read_documents
-from lmgc_hf.formats.text_column import TABLES, OnError, text_records
+from lmgc_hf.formats.text_column import TABLES, text_records
 from lmgc_hf.inputs.values import read_document
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
 
@@ -26,10 +26,6 @@ class Entry(NamedTuple):
 
     document: Document
     line: int | None = None
-
-
-def _raise(error: FormatError) -> None:
-    raise error
 
 
 @dataclass(frozen=True)
@@ -49,25 +45,32 @@ class FileReader:
     annotated_only: bool = False
     resegment: Collection[str] = ()
 
-    def read(self, file: TextFile, name: str, on_error: OnError = _raise) -> Iterator[Entry | None]:
-        """Each document, streamed. None marks a pause in a pipe, whose writer may be waiting for results.
+    @property
+    def suffixes(self) -> Collection[str]:
+        """Those of the files to take from a folder."""
+        if self.format:
+            return TEXT_SUFFIXES if self.format == TEXT else [self.format]
+        if self.column is not None:
+            return TABLES
+        return READABLE if self.annotated_only else (*TEXT_SUFFIXES, *READABLE)
 
-        Args:
-            name: The id of a document that has none, outside JSON and tables.
-            on_error: Takes a bad record or row, after which reading goes on.
+    def read(self, file: TextFile, name: str) -> Iterator[Entry | FormatError | None]:
+        """Each document, streamed, with an error in the place of a bad record or row.
+
+        None marks a pause in a pipe, whose writer may be waiting for results. Outside JSON and tables, a
+        document without an id takes ``name``.
         """
         format_name = self.format or self._format_of(file)
         self._check(file, format_name)
         if format_name == TEXT:
             yield Entry(Document(id=name, text=file.text(MAX_DOCUMENT_CHARACTERS)))
         elif format_name == "jsonl":
-            yield from self._lines(file, on_error)
+            yield from self._lines(file)
         elif format_name == "json":
-            for line, record in json_records(file):
-                yield from self._record(record, file, line, on_error)
+            yield from (self._entry(record, file, line) for line, record in json_records(file))
         elif format_name in TABLES:
-            for line, row in text_records(file, self.column, self.id_column, on_error):
-                yield from self._record(row, file, line, on_error)
+            for line, row in text_records(file, self.column, self.id_column):
+                yield row if isinstance(row, FormatError) else self._entry(row, file, line)
         else:
             for document in read_documents(file, format_name, name):
                 is_unmarked = document.token_rows and not document.token_rows.marks_edus
@@ -101,33 +104,37 @@ class FileReader:
             return
         raise FormatError(file.source, None, cause)
 
-    def _lines(self, file: TextFile, on_error: OnError) -> Iterator[Entry | None]:
+    def _lines(self, file: TextFile) -> Iterator[Entry | FormatError | None]:
         for number, line in file.unchecked_lines():
             if line.strip():
                 try:
                     record = line_value(file.checked(line, number), file.source, number)
+                    yield self._entry(record, file, number)
                 except FormatError as error:
-                    on_error(error)
-                else:
-                    yield from self._record(record, file, number, on_error)
+                    yield error
             if _is_idle(file):
                 yield None
 
-    def _record(self, record: Any, file: TextFile, line: int, on_error: OnError) -> Iterator[Entry]:
+    def _entry(self, record: Any, file: TextFile, line: int) -> Entry | FormatError:
         is_result = self.annotated_only or _is_result(record)
         try:
             document = result_document(record) if is_result else read_document(record, keep_keys=True)
         except (TypeError, ValueError) as error:
-            on_error(FormatError(file.source, line, str(error)))
-        else:
-            yield Entry(_unsegmented(document) if is_result and "json" in self.resegment else document, line)
+            return FormatError(file.source, line, str(error))
+        return Entry(_unsegmented(document) if is_result and "json" in self.resegment else document, line)
 
 
 def read_file(path: StrPath) -> Document:
     """The one document of a file of any kind."""
     with TextFile.open(path) as file:
-        documents = (entry.document for entry in FileReader().read(file, Path(path).stem) if entry)
+        documents = map(_document_of, filter(None, FileReader().read(file, Path(path).stem)))
         return only_document(documents, path, "`lmgc parse` takes such a file")
+
+
+def _document_of(entry: Entry | FormatError) -> Document:
+    if isinstance(entry, FormatError):
+        raise entry
+    return entry.document
 
 
 def _is_result(record: Any) -> bool:

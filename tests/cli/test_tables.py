@@ -21,10 +21,10 @@ from tests.hub.users import code_blocks
 
 def read(content, column="text", id_column=None):
     """The ids and texts, and the errors."""
-    errors = []
     file = TextFile(io.BufferedReader(io.BytesIO(content.encode())), "a.csv")
-    records = [(each["id"], each["text"]) for _, each in text_records(file, column, id_column, errors.append)]
-    return records, list(map(str, errors))
+    rows = [row for _, row in text_records(file, column, id_column)]
+    records = [(row["id"], row["text"]) for row in rows if isinstance(row, dict)]
+    return records, [str(row) for row in rows if isinstance(row, FormatError)]
 
 
 @pytest.mark.filterwarnings("ignore:.*has no text")
