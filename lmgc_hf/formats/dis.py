@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from lmgc_hf.document import Document
 from lmgc_hf.document.trees import SPAN, Node
 from lmgc_hf.errors import FormatError
-from lmgc_hf.files import StrPath, split_lines
+from lmgc_hf.files import StrPath, count_line_ends, split_lines
 from lmgc_hf.formats.losses import printable_edus, warn_loss
 from lmgc_hf.text.printing import printable
 
@@ -44,7 +44,7 @@ def parse_dis(text: str, source: StrPath) -> tuple[list[str], list[Node]]:
     open_nodes: list[_OpenNode] = []
 
     def error(offset: int, cause: str) -> FormatError:
-        return FormatError(source, len(split_lines(text[:offset])), cause)
+        return FormatError(source, count_line_ends(text[:offset]) + 1, cause)
 
     for token in _TOKEN.finditer(text):
         if token["role"]:

@@ -8,13 +8,10 @@ from typing import NamedTuple
 from lmgc_hf.document.document import Document, TokenRows
 from lmgc_hf.document.edus import edus_at
 from lmgc_hf.document.trees import leaves
-from lmgc_hf.errors import FormatError, located
+from lmgc_hf.errors import FormatError
 from lmgc_hf.files import StrPath
 from lmgc_hf.formats.losses import printable_edus, warn_if_trees, warn_loss
 from lmgc_hf.limits import (
-    MAX_DOCUMENT_CHARACTERS,
-    MAX_RECORD_CHARACTERS,
-    MAX_RECORD_ENTRIES,
     check_document_size,
 )
 from lmgc_hf.text.printing import printable
@@ -79,13 +76,10 @@ def read_disrpt(lines: Iterable[tuple[int, str]], source: StrPath, format_name: 
         size += len(line)
         if is_row and len(columns := line.split("\t", 2)) > 1 and columns[0].isdigit():
             characters += len(columns[1]) + ("SpaceAfter=No" not in line)
-        if (
-            characters > MAX_DOCUMENT_CHARACTERS
-            or len(block) > MAX_RECORD_ENTRIES
-            or size > MAX_RECORD_CHARACTERS
-        ):
-            with located(source, number):
-                check_document_size(characters, len(block), size)
+        try:
+            check_document_size(characters, len(block), size)
+        except ValueError as error:  # `located` is too slow to enter for each line.
+            raise FormatError(source, number, str(error)) from None
     if any(block):
         yield _read_document(block, first_line, source, format_name)
 

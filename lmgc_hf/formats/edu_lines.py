@@ -1,7 +1,5 @@
 """One EDU a line, as in RST-DT's .edus files and as rstWeb imports plain text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import chain, repeat
 

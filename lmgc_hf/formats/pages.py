@@ -130,9 +130,6 @@ def _fitting_diagram(
     return diagram if diagram and diagram.width <= widest else None
 
 
-# A notebook saves its output, and a book's worth of diagrams would make it slow to open.
-
-
 def format_svg(document: Document) -> str:
     """The trees in reading order, wrapped into rows."""
     texts = printable_edus(document)

@@ -52,6 +52,7 @@ WRITERS = {
     "html": Writer(format_html, is_view=True),
 }
 READABLE = ("json", "jsonl", "rs3", "rs4", "dis", "rsd", "edus", "conllu", "tok")
+# A notebook saves its output, and a book's worth of diagrams would make it slow to open.
 _NOTEBOOK_DIAGRAMS = 100
 # A node in each format that is read whole. The group is its text, if it has any.
 _RS3_NODE = re.compile(r"<(?:(?:\w+:)?segment\b[^<>]*>\s*([^<]*)|[^/])")
@@ -137,7 +138,9 @@ def read_documents(
     file: TextFile, format_name: str | None = None, name: str | None = None
 ) -> Iterator[Document]:
     """The documents of an open file. Outside JSON, one without an id takes ``name``, or the file's."""
-    format_name = format_name or format_of(file)
+    if not format_name:
+        suffix = named_format(file)
+        format_name = suffix if suffix in READABLE else opening_format(file.opening) or suffix
     if file.is_empty:
         warnings.warn(f"{file.source}: the file is empty", stacklevel=2)
     for document in _read(file, format_name):
@@ -146,12 +149,6 @@ def read_documents(
         if document.id == "" and format_name not in ("json", "jsonl"):
             document.id = Path(file.source).stem if name is None else name
         yield document
-
-
-def format_of(file: TextFile) -> str:
-    """The format that the suffix names, or else the one that the file begins like, or else the suffix."""
-    suffix = named_format(file)
-    return suffix if suffix in READABLE else opening_format(file.opening) or suffix
 
 
 def _read(file: TextFile, format_name: str) -> Iterator[Document]:
@@ -173,12 +170,8 @@ def _read(file: TextFile, format_name: str) -> Iterator[Document]:
         case "edus":
             yield read_edu_lines(_measured(file, _EDU_LINE))
         case _:
-            raise FormatError(
-                source,
-                None,
-                f"cannot read the format {format_name!r}; expected one of {', '.join(READABLE)}. "
-                "Plain text has to be parsed first",
-            )
+            cause = f"cannot read the format {format_name!r}; expected one of {', '.join(READABLE)}"
+            raise FormatError(source, None, f"{cause}. Plain text has to be parsed first")
 
 
 def _measured(file: TextFile, node: re.Pattern[str]) -> str:

@@ -42,9 +42,8 @@ def _lines(root: Node, texts: list[str], width: int | None, depth: int | None) -
         yield from (f"{indent}{' ' * len(role)}{line}\n" for line in rest)
         # It is easiest to follow if a subtree moves as a whole, as soon as that makes it fit.
         if len(indent) + needs[node] > room and (needs[node] + 6 <= room or len(indent) + 3 > room):
-            indent = (
-                f"+{level} "  # The drawing starts again at the left, and says how many levels down it is.
-            )
+            # The drawing starts again at the left, and says how many levels down it is.
+            indent = f"+{level} "
         for child in reversed(node.children) if is_open else ():
             fork, rail = ("└─ ", "   ") if child is node.children[-1] else ("├─ ", "│  ")
             pending.append((child, level + 1, indent + fork, indent + rail))

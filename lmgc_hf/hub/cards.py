@@ -179,17 +179,15 @@ def _render(template: str, facts: dict[str, Any]) -> str:
     environment.filters |= {"code": code, "figure": "{:.2f}".format, "thousands": "{:,}".format}
     environment.filters["from"] = lambda key, mapping: mapping[key]
     environment.globals |= {
-        **{"table": table, "code_block": code_block, "yaml_dump": yaml_dump},
-        **{
-            "corpus_name": _corpus_name,
-            "measures": _measures,
-            "tasks": _TASKS,
-            "tree_metrics": _TREE_METRICS,
-        },
-        **{
-            "loader_file": LOADER_FILE,
-            "max_characters": MAX_DOCUMENT_CHARACTERS,
-            "max_edus": MAX_SENTENCE_EDUS,
-        },
+        "table": table,
+        "code_block": code_block,
+        "yaml_dump": yaml_dump,
+        "corpus_name": _corpus_name,
+        "measures": _measures,
+        "tasks": _TASKS,
+        "tree_metrics": _TREE_METRICS,
+        "loader_file": LOADER_FILE,
+        "max_characters": MAX_DOCUMENT_CHARACTERS,
+        "max_edus": MAX_SENTENCE_EDUS,
     }
     return re.sub(r"\n{3,}", "\n\n", environment.get_template(template).render(facts)).strip() + "\n"

@@ -1,12 +1,10 @@
 """A text's layout, found before its sentences: Markdown's blocks, and the habits of plain text."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from lmgc_hf.text.commonmark import markdown_blocks
 from lmgc_hf.text.lexicon import SUBJECTS
@@ -21,6 +19,26 @@ _LINK_DEFINITION = re.compile(r" {0,3}\[[^\]]{1,100}\]: ")
 _BOLD_LINE = re.compile(r"(\*\*|__)[^*_]+\1")
 _LONGEST_HEADING = 300
 _MOST_TITLE_WORDS = 12
+
+
+@dataclass(frozen=True)
+class Block:
+    """A piece of a text's layout, ``text[start:end]`` with its marker, which no sentence crosses.
+
+    Attributes:
+        kind: ``paragraph``, ``heading``, ``list_item``, ``quotation``, ``code``, ``table_row`` or ``turn``.
+        level: A heading's rank from 1 to 6. Otherwise, the number of lists and quotations that it lies in.
+    """
+
+    start: int
+    end: int
+    kind: str = "paragraph"
+    level: int = 0
+
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether it is not prose, and so is one sentence and one EDU."""
+        return self.kind in ("code", "table_row")
 
 
 @dataclass(frozen=True)
@@ -64,11 +82,8 @@ def _single_lines(block: _Lines, lines: Sequence[str]) -> Iterator[_Lines]:
     for index in block.span:
         if lines[index].strip():
             keeps_kind = index == block.span.start or block.kind in ("code", "quotation")
-            yield (
-                replace(block, span=range(index, index + 1))
-                if keeps_kind
-                else _Lines(range(index, index + 1))
-            )
+            span = range(index, index + 1)
+            yield replace(block, span=span) if keeps_kind else _Lines(span)
 
 
 def _recognise(lines: Sequence[str]) -> list[_Lines]:
@@ -77,18 +92,15 @@ def _recognise(lines: Sequence[str]) -> list[_Lines]:
     # A writer who marks headings has marked them all.
     finds_titles = not any(block.kind == "heading" for block in blocks)
     blocks = [part for block in blocks for part in _split_prose(block, lines, turns)]
-    for index, (block, following) in enumerate(pairwise(blocks)):
-        if (
-            block.kind == "paragraph"
-            and not block.level
-            and _is_title(lines[block.span.start], len(block.span))
-        ):
+    is_title = [
+        block.kind == "paragraph" and len(block.span) == 1 and _is_title(lines[block.span.start])
+        for block in blocks
+    ]
+    for index, block in enumerate(blocks[:-1]):
+        if is_title[index] and not block.level:
             if _BOLD_LINE.fullmatch(lines[block.span.start].strip()):
                 blocks[index] = _Lines(block.span, "heading", 1 if finds_titles else 6)
-            elif finds_titles and (
-                following.kind != "paragraph"
-                or not _is_title(lines[following.span.start], len(following.span))
-            ):
+            elif finds_titles and not is_title[index + 1]:
                 blocks[index] = _Lines(block.span, "heading", 1)
     return [replace(block, kind="paragraph") if block.kind == "rule" else block for block in blocks]
 
@@ -198,12 +210,11 @@ def _split_prose(block: _Lines, lines: Sequence[str], turns: set[int]) -> Iterat
     yield _Lines(range(start, span.stop), kind, level)
 
 
-def _is_title(line: str, line_count: int = 1) -> bool:
+def _is_title(line: str) -> bool:
     """Whether a line could be a heading that has no marker."""
     title = line.strip().strip("*_\ufeff")
     return (
-        line_count == 1
-        and 0 < len(title) <= 10 * _MOST_TITLE_WORDS
+        0 < len(title) <= 10 * _MOST_TITLE_WORDS
         and len(title.split()) + len(UNSPACED.findall(title)) // 2 <= _MOST_TITLE_WORDS
         and _may_open(title.lstrip("0123456789. ")[:1])
         and (title[-1].isalnum() or title[-1] in ")）》" or unicodedata.category(title[-1]) in ("Mc", "Mn"))
@@ -229,23 +240,3 @@ def _is_title_over(line: str, following: str) -> bool:
     is_cased = all(word[0].isupper() for word in line.split() if len(word) > 3)
     is_fresh = starts_afresh(line, following) and not following.lstrip().startswith("I ")
     return had_room(line, following, len(following)) and (is_fresh or (is_cased and len(following) >= 60))
-
-
-@dataclass(frozen=True)
-class Block:
-    """A piece of a text's layout, ``text[start:end]`` with its marker, which no sentence crosses.
-
-    Attributes:
-        kind: ``paragraph``, ``heading``, ``list_item``, ``quotation``, ``code``, ``table_row`` or ``turn``.
-        level: A heading's rank from 1 to 6. Otherwise, the number of lists and quotations that it lies in.
-    """
-
-    start: int
-    end: int
-    kind: str = "paragraph"
-    level: int = 0
-
-    @property
-    def is_verbatim(self) -> bool:
-        """Whether it is not prose, and so is one sentence and one EDU."""
-        return self.kind in ("code", "table_row")

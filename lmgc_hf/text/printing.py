@@ -1,7 +1,5 @@
 """Printing users' text so that it stays text: on one line, in Markdown, and in tables."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Iterable, Sequence

@@ -1,13 +1,13 @@
 """Words of untokenised text: the places where an EDU may start, and the spelling that models see."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable
 from itertools import pairwise
 
 import regex
+
+Span = tuple[int, int]
 
 # A hyphen at the end of a hard-wrapped line does not end the word.
 _CHUNK = re.compile(r"\S+(?:(?<=\w-)(?:\r\n|\r|\n)[ \t]*(?=\w)\S+)*")
@@ -80,6 +80,3 @@ def plain_spelling(word: str) -> str:
     if word.isascii() and word.isalnum():
         return word
     return unicodedata.normalize("NFKC", _INVISIBLE.sub("", word)).translate(_PLAIN_PUNCTUATION)
-
-
-Span = tuple[int, int]
