@@ -19,7 +19,7 @@ from lmgc_hf.cli.protection import OutputFiles, add_overwrite_argument
 from lmgc_hf.files import has_content, naming
 from lmgc_hf.formats.recognition import suffix_format
 from lmgc_hf.formats.registry import WRITERS, check_tree_options, render
-from lmgc_hf.formats.text_column import TABLES
+from lmgc_hf.formats.tables import TABLES
 from lmgc_hf.text.printing import printable
 
 _LONGEST_NAME = 60

@@ -26,7 +26,7 @@ from lmgc_hf.cli.outputs import Destination, add_output_arguments
 from lmgc_hf.document import Document
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.formats.registry import READABLE, WRITERS
-from lmgc_hf.formats.text_column import TABLES
+from lmgc_hf.formats.tables import TABLES
 from lmgc_hf.inputs.files import TEXT, FileReader
 from lmgc_hf.inputs.values import read_document
 from lmgc_hf.text.blocks import LAYOUTS

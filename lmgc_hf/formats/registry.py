@@ -17,12 +17,11 @@ from lmgc_hf.formats.json_files import format_json, json_records, line_records, 
 from lmgc_hf.formats.losses import warn_loss
 from lmgc_hf.formats.pages import format_html, format_svg, trees_html
 from lmgc_hf.formats.recognition import named_format, opening_format, pick_files, suffix_format
-from lmgc_hf.formats.relation_table import format_table
 from lmgc_hf.formats.rs3_reader import in_declared_encoding, read_rs3
 from lmgc_hf.formats.rs3_writer import format_rs3
 from lmgc_hf.formats.rsd import format_rsd, read_rsd
+from lmgc_hf.formats.tables import TABLES, format_table
 from lmgc_hf.formats.terminal import format_tree
-from lmgc_hf.formats.text_column import TABLES
 from lmgc_hf.limits import MAX_RECORD_CHARACTERS, MAX_RECORD_ENTRIES, check_document_size
 
 

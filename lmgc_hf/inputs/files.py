@@ -13,7 +13,7 @@ from lmgc_hf.files import StrPath, TextFile
 from lmgc_hf.formats.json_files import json_records, line_value, result_document
 from lmgc_hf.formats.recognition import check_prose, named_format, opening_format
 from lmgc_hf.formats.registry import READABLE, only_document, read_documents
-from lmgc_hf.formats.text_column import TABLES, text_records
+from lmgc_hf.formats.tables import TABLES, text_records
 from lmgc_hf.inputs.values import read_document
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
 

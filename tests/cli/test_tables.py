@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from lmgc_hf.document import Document
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import TextFile
-from lmgc_hf.formats.text_column import text_records
+from lmgc_hf.formats.tables import text_records
 from tests.commands import files_in, json_lines
 from tests.document.examples import document, rain
 from tests.hub.users import code_blocks
