@@ -2,8 +2,7 @@
 
 import argparse
 
-from lmgc_hf.cli.inputs import add_input_arguments, expand_wildcards, find_sources, read_items
-from lmgc_hf.cli.messages import Failures
+from lmgc_hf.cli.inputs import add_input_arguments
 from lmgc_hf.cli.outputs import Destination, add_output_arguments
 from lmgc_hf.formats.registry import READABLE
 from lmgc_hf.inputs.files import FileReader
@@ -20,8 +19,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Returns the exit code."""
-    failures, inputs = Failures(), expand_wildcards(args.inputs)
-    destination = Destination(args, inputs, failures)
     reader = FileReader(args.input_format, annotated_only=True)
-    sources = find_sources(inputs, reader, destination.is_result, failures)
-    return destination.deliver(sources, read_items(sources, reader, args.encoding, failures))
+    return Destination(args, args.inputs).deliver_files(reader, args.encoding)

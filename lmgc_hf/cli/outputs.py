@@ -13,14 +13,17 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from lmgc_hf.cli.inputs import Item, Items, Source
+from lmgc_hf.cli.inputs import Item, Items, Source, expand_wildcards, find_sources, read_items
 from lmgc_hf.cli.messages import Failures, say
 from lmgc_hf.cli.protection import OutputFiles, add_overwrite_argument
 from lmgc_hf.files import has_content, naming
 from lmgc_hf.formats.recognition import suffix_format
 from lmgc_hf.formats.registry import WRITERS, check_tree_options, render
 from lmgc_hf.formats.tables import TABLES
+from lmgc_hf.inputs.files import FileReader
 from lmgc_hf.text.printing import printable
+
+Process = Callable[[Items], Items]
 
 _LONGEST_NAME = 60
 _WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt)[0-9¹²³])(\.|$)")
@@ -50,14 +53,15 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
 class Destination:
     """The place and the format that a command writes to."""
 
-    def __init__(self, args: argparse.Namespace, inputs: Sequence[str], failures: Failures) -> None:
+    def __init__(self, args: argparse.Namespace, inputs: Sequence[str]) -> None:
+        self.inputs = expand_wildcards(inputs)
         self.path = None if args.output in (None, "-") else Path(args.output)
-        self.is_folder = self.path is not None and _means_folder(args.output, inputs)
+        self.is_folder = self.path is not None and _means_folder(args.output, self.inputs)
         self.skip_existing: bool = args.skip_existing
         choices = "--skip-existing or --overwrite" if self.is_folder else "--overwrite"
         self.files = OutputFiles(args.overwrite, f"choose another --output, or pass {choices}")
         self.quiet: bool = args.quiet
-        self.failures = failures
+        self.failures = Failures()
         self.format: str = args.to or (suffix_format(self.path) if self.path else "tree")
         if not args.to and (self.is_folder or self.format not in WRITERS):
             raise ValueError(f"say what to write to {self.path} with --to: {', '.join(WRITERS)}")
@@ -69,7 +73,7 @@ class Destination:
         if self.width is None and self.format == "tree" and not self.path:
             self.width = shutil.get_terminal_size((0, 0)).columns
 
-    def is_result(self, file: Path, input_folder: Path) -> bool:
+    def _is_result(self, file: Path, input_folder: Path) -> bool:
         """Whether an earlier run of this command would have put the file into the input folder."""
         if self.path is None:
             return False
@@ -78,9 +82,12 @@ class Destination:
             return suffix_format(file) == self.format
         return output.is_relative_to(folder) and file.resolve().is_relative_to(output)
 
-    def deliver(
-        self, sources: Sequence[Source], items: Items, process: Callable[[Items], Items] = iter
-    ) -> int:
+    def deliver_files(self, reader: FileReader, encoding: str | None, process: Process = iter) -> int:
+        """``deliver`` for the documents of the command's inputs."""
+        sources = find_sources(self.inputs, reader, self._is_result, self.failures)
+        return self.deliver(sources, read_items(sources, reader, encoding, self.failures), process)
+
+    def deliver(self, sources: Sequence[Source], items: Items, process: Process) -> int:
         """Process the items that are still to do, write the results, and return the exit code.
 
         A run that would replace files is refused before any work.

@@ -11,16 +11,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from lmgc_hf.cli.inputs import (
-    Item,
-    Items,
-    Source,
-    add_input_arguments,
-    expand_wildcards,
-    find_sources,
-    read_items,
-)
-from lmgc_hf.cli.messages import Failures, say
+from lmgc_hf.cli.inputs import Item, Items, Source, add_input_arguments
+from lmgc_hf.cli.messages import say
 from lmgc_hf.cli.options import MODEL_HELP, add_runtime_arguments, checked_by, count
 from lmgc_hf.cli.outputs import Destination, add_output_arguments
 from lmgc_hf.document import Document
@@ -92,8 +84,7 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError("give either --text or files, not both")
     if args.text is None and not args.inputs and sys.stdin.isatty():
         raise ValueError('nothing to parse; try: lmgc parse --text "We left because it rained."')
-    args.inputs = expand_wildcards(args.inputs) or ["-"]
-    destination = Destination(args, args.inputs, Failures())
+    destination = Destination(args, args.inputs or ["-"])
     _check_together(args, destination.format)
     parser = _BatchParser(args.model, args.device, _pipeline_options(args, destination.format))
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "RANK" not in os.environ:
@@ -191,13 +182,11 @@ def _parse_all(
     parse: Callable[[list[Item]], list[Document | ValueError]],
     shares: int,
 ) -> int:
-    failures = destination.failures
-
     def process(items: Items) -> Items:
         for batch in _batches(items, shares):
             for item, result in zip(batch, parse(batch), strict=True):
                 if isinstance(result, ValueError):
-                    failures.add(result, item.place)
+                    destination.failures.add(result, item.place)
                 else:
                     yield replace(item, document=result)
 
@@ -207,8 +196,7 @@ def _parse_all(
     # Keeping a DISRPT file's marks in a DISRPT file would only copy the answers.
     resegment = READABLE if args.resegment else _DISRPT if destination.format in _DISRPT else ()
     reader = FileReader(args.input_format, args.column, args.id_column, resegment=resegment)
-    sources = find_sources(args.inputs, reader, destination.is_result, failures)
-    return destination.deliver(sources, read_items(sources, reader, args.encoding, failures), process)
+    return destination.deliver_files(reader, args.encoding, process)
 
 
 def _batches(items: Items, shares: int) -> Iterator[list[Item]]:

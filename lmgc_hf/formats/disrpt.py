@@ -11,9 +11,7 @@ from lmgc_hf.document.trees import leaves
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import StrPath
 from lmgc_hf.formats.losses import printable_edus, warn_if_trees, warn_loss
-from lmgc_hf.limits import (
-    check_document_size,
-)
+from lmgc_hf.limits import check_document_size
 from lmgc_hf.text.printing import printable
 from lmgc_hf.text.words import Span, split_words
 

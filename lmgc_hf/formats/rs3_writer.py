@@ -11,12 +11,7 @@ from itertools import pairwise
 from xml.sax.saxutils import escape
 
 from lmgc_hf.document import Document
-from lmgc_hf.document.labels import (
-    GUM_MULTINUCLEAR,
-    GUM_SATELLITES,
-    Inventory,
-    coarse_inventory,
-)
+from lmgc_hf.document.labels import GUM_MULTINUCLEAR, GUM_SATELLITES, Inventory, coarse_inventory
 from lmgc_hf.document.trees import SPAN, Node
 from lmgc_hf.files import count_line_ends
 from lmgc_hf.formats.losses import printable_edus, warn_loss
