@@ -19,9 +19,9 @@ from typing import Any
 
 from lmgc_hf.document.schema import span_records
 from lmgc_hf.document.sentence import Candidate, sentence_from_record, with_shared_words
-from lmgc_hf.errors import FormatError
-from lmgc_hf.files import StrPath, write_atomically
-from lmgc_hf.formats.json_files import json_lines_records
+from lmgc_hf.errors import FormatError, located
+from lmgc_hf.files import StrPath, TextFile, write_atomically
+from lmgc_hf.formats.json_files import line_records
 from lmgc_hf.text.words import Span
 
 FORMAT_VERSION = 1
@@ -45,12 +45,10 @@ def format_candidates(ids: Sequence[str], candidates: Sequence[Sequence[Candidat
 def read_candidates(path: StrPath) -> dict[str, list[Candidate]]:
     """Each sentence's candidates by its id, in the order of the file."""
     sentences: dict[str, list[Candidate]] = {}
-    with open(path, "rb") as file:
-        for number, record in json_lines_records(file, path):
-            try:
+    with TextFile.open(path) as file:
+        for number, record in line_records(file):
+            with located(path, number):
                 sentence_id, candidates = _read_sentence(record)
-            except ValueError as error:
-                raise FormatError(path, number, str(error)) from None
             if sentence_id in sentences:
                 raise FormatError(path, number, f"the id {sentence_id!r} is used by an earlier line")
             sentences[sentence_id] = candidates

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from io import BufferedReader
 from typing import Any
 
 from lmgc_hf.document import Document
@@ -39,12 +38,6 @@ def result_document(record: Any) -> Document:
     if isinstance(record, dict) and isinstance(record.get("text"), str):
         check_document_size(len(record["text"]))
     return Document.from_dict(record)
-
-
-def json_lines_records(file: BufferedReader, source: StrPath) -> Iterator[tuple[int, Any]]:
-    """Each line's number and value, streamed."""
-    with TextFile(file, source) as text:
-        yield from line_records(text)
 
 
 def line_records(file: TextFile) -> Iterator[tuple[int, Any]]:

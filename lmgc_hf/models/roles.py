@@ -10,9 +10,7 @@ from transformers import AutoConfig, AutoModel
 
 from lmgc_hf.checkpoints.backbones import stored_config
 from lmgc_hf.document.sentence import Candidate, Sentence
-from lmgc_hf.document.trees import Tree
 from lmgc_hf.errors import CheckpointError
-from lmgc_hf.models.linker.chart import Passage
 from lmgc_hf.models.linker.part import TopDownLinker
 from lmgc_hf.models.parser import ChartParser
 from lmgc_hf.models.part import Checkpoint, Part
@@ -55,16 +53,6 @@ class Parser(Proposer, Protocol):
     @property
     def shares_encoder(self) -> bool:
         """Whether it reads the segmenter's ``states``."""
-
-
-class Linker(Protocol):
-    """Joins sentences."""
-
-    def read(self, states: Sequence[Tensor]) -> Tensor:
-        """A row for each sentence, from ``segmenter.encode(sentences)``."""
-
-    def link(self, passage: Passage, labels: str = ..., scored: bool = ...) -> Tree:
-        """One tree whose leaves are the passage's sentences."""
 
 
 @dataclass(frozen=True)

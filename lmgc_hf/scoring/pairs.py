@@ -14,9 +14,8 @@ from typing import Any
 import regex
 
 from lmgc_hf.document import Document
-from lmgc_hf.errors import FormatError
 from lmgc_hf.files import StrPath, visible_files
-from lmgc_hf.formats.recognition import suffix_format
+from lmgc_hf.formats.recognition import pick_files
 from lmgc_hf.formats.registry import READABLE
 from lmgc_hf.scoring.scorer import Bracketing
 
@@ -104,12 +103,9 @@ def _read(source: Any, side: str, encoding: str | None) -> list[Annotation]:
         )
     if not (root := Path(source)).is_dir():
         return _named(list(Document.read_all(root, encoding=encoding)), root.stem, str(root))
-    files = [path for path in sorted(visible_files(root)) if suffix_format(path) in READABLE]
-    if not files:
-        raise FormatError(root, None, f"has no file that ends in .{', .'.join(READABLE)}")
     return [
         annotation
-        for path in files
+        for path in pick_files(root, visible_files(root), READABLE)
         for annotation in _named(
             list(Document.read_all(path, encoding=encoding)),
             path.relative_to(root).with_suffix("").as_posix(),

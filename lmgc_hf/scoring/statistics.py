@@ -6,8 +6,6 @@ from collections.abc import Hashable, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 _RESAMPLED_CELLS = 2_000_000  # Bounds the memory of one block of samples.
 
 
@@ -59,6 +57,8 @@ def paired_bootstrap(
     Both hold one ``Counts`` for each sentence, in the same order. Sentences are drawn with replacement,
     the same ones for both. The result is never below ``1 / (samples + 1)``.
     """
+    import numpy as np  # It is slow to import, and the command line starts without it.
+
     if len(system) != len(baseline) or not system:
         raise ValueError(f"expected counts for the same sentences, not {len(system)} and {len(baseline)}")
     if samples < 1:
@@ -85,6 +85,8 @@ def calibration(outcomes: Sequence[tuple[float, bool]], bin_count: int = 10) -> 
     The error is the gap between a bin's mean score and its share of right predictions, averaged with the
     bins' sizes as weights. All figures are fractions.
     """
+    import numpy as np
+
     if not outcomes:
         raise ValueError("calibration needs at least one scored prediction")
     scores, right = np.array(outcomes, dtype=float).T
