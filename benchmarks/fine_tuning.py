@@ -6,57 +6,45 @@ python benchmarks/fine_tuning.py FOLDER --model default --work_dir runs
 import argparse
 import shutil
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
-from lmgc_hf.scoring.counts import (
-    Counts,
-    as_one_sentence,
-    original_parseval_counts,
-    parseval_counts,
-    right_relations,
-    segmentation_counts,
-)
-
 from lmgc_hf import Document
 from lmgc_hf.cli.main import main as lmgc
-from lmgc_hf.data.corpus import read_corpus
-from lmgc_hf.data.rows import row_to_sentence
-from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.data.corpus import sentences_of
+from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.pipelines.pipeline import load_pipeline
-from lmgc_hf.scoring.statistics import paired_bootstrap
+from lmgc_hf.scoring.scorer import PARSEVAL, Pair, Scorer
+from lmgc_hf.scoring.statistics import Counts, paired_bootstrap
 from lmgc_hf.text.printing import Table
-from lmgc_hf.text.words import split_words
 
-# The model's own recipe without its teacher and rerankers, and with enough epochs for a small corpus.
-FROM_BACKBONE = ["distillation=null", "segmentation_reranker=null", "tree_reranker=null", "base.epochs=40"]
+# The model's own recipe goes without its teacher and rerankers.
+FROM_BACKBONE = ["distillation=null", "segmentation_reranker=null", "tree_reranker=null"]
+Outcome = tuple[str, float | None, bool]  # The kind, score and rightness of a relation from raw text.
 
 
-def score(model: str, data: Path, counts: dict[str, list[Counts]]) -> list[tuple[str, float | None, bool]]:
-    """Adds to the counts, and returns the kind, score and rightness of each relation from raw text."""
+def score(model: str, data: Path, counts: dict[str, list[Counts]]) -> list[Outcome]:
+    """Adds the held-out documents to the counts, and returns the outcome of each of their relations."""
     parser = load_pipeline(model)
-    golds = [row_to_sentence(row) for row in read_corpus(data).rows("test")]
-    segmented = parser.model.decode([Sentence(gold.text, split_words(gold.text)) for gold in golds])
-    counts["Segmentation"] += map(segmentation_counts, golds, (each.sentence for each in segmented))
+    golds = sentences_of(read_corpus(data).splits["test"])
+    segmented = [each.sentence for each in parser.model.decode([gold.unanalysed() for gold in golds])]
+    counts["Segmentation"] += Scorer(golds, segmented).counts("segmentation")
     golds = [gold for gold in golds if gold.tree]
-    for gold, parsed in zip(
-        golds, parser.model.decode([replace(gold, tree=None) for gold in golds]), strict=True
-    ):
-        for name, each in parseval_counts(gold, parsed.sentence).items():
-            counts[name.capitalize()].append(each)
+    trees = Scorer(golds, [each.sentence for each in parser.model.decode(golds)])
+    for metric in PARSEVAL:
+        counts[metric.capitalize()] += trees.counts(metric)
     outcomes = []
     for document in Document.read_all(data / "test"):
-        parsed = Document.from_dict(parser(document.text, scope="document"))
-        gold, found = as_one_sentence(document), as_one_sentence(parsed)
-        counts["Document Full"].append(original_parseval_counts(gold, found)["full"])
-        for node, is_right in zip(found.tree, right_relations(gold, found, {}), strict=True):
+        parsed = parser.parse(document.text, scope="document")
+        pair = Pair(document, parsed)
+        counts["Document Full"].append(pair.counts("original_full"))
+        for node, is_right in pair.outcomes():
             is_link = parsed.edus[node.start].sentence != parsed.edus[node.end - 1].sentence
             outcomes.append(("Links" if is_link else "In a sentence", node.score, is_right))
     return outcomes
 
 
-def honesty(outcomes: list[tuple[str, float | None, bool]]) -> Table:
+def honesty(outcomes: list[Outcome]) -> Table:
     table = Table(
         "The fine-tuned models' scores, from raw text", ["", "Relations", "Scored", "Mean score", "Right"]
     )
@@ -71,13 +59,21 @@ def honesty(outcomes: list[tuple[str, float | None, bool]]) -> Table:
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("folder", type=Path, help="rs3 files, each of another text")
-    arguments.add_argument("--model", default="default", choices=["default", "fast"])
+    arguments.add_argument("--model", default="default", help="a bundled model's name, or a folder")
+    arguments.add_argument("--recipe", help="the one that made the model (default: that of the same name)")
     arguments.add_argument("--work_dir", type=Path, required=True)
     arguments.add_argument("--folds", type=int, default=4)
+    arguments.add_argument("--epochs", type=int, default=40, help="from the backbone")
+    arguments.add_argument("--set", nargs="+", default=[], metavar="NAME=VALUE", help="for fine-tuning")
     args = arguments.parse_args()
+    from_backbone = ["--recipe", args.recipe or args.model, "--set", *FROM_BACKBONE]
+    runs = {
+        "From the backbone": [*from_backbone, f"base.epochs={args.epochs}"],
+        "Fine-tuned": ["--model", args.model, *(f"--set={setting}" for setting in args.set)],
+    }
     files = sorted(args.folder.glob("*.rs3"))
     systems: dict[str, dict[str, list[Counts]]] = defaultdict(lambda: defaultdict(list))
-    outcomes = defaultdict(list)
+    outcomes: dict[str, list[Outcome]] = defaultdict(list)
     for fold in range(args.folds):
         data = args.work_dir / f"fold-{fold}"
         for index, path in enumerate(files):
@@ -85,12 +81,8 @@ def main() -> None:
             split.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, split)
         score(args.model, data, systems["Unchanged"])
-        runs = {
-            "From the backbone": ["--recipe", args.model, "--set", *FROM_BACKBONE],
-            "Fine-tuned": ["--model", args.model],
-        }
         for name, options in runs.items():
-            output = str(args.work_dir / f"{args.model}-{name.split()[-1].lower()}-{fold}")
+            output = str(args.work_dir / f"{Path(args.model).name}-{name.split()[-1].lower()}-{fold}")
             if lmgc(["train", "--data_dir", str(data), "--output_dir", output, "--overwrite", *options]):
                 raise SystemExit(1)
             outcomes[name] += score(output, data, systems[name])

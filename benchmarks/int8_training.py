@@ -10,22 +10,19 @@ from __future__ import annotations
 import argparse
 import random
 from collections.abc import Sequence
-from functools import partial
 
 import torch
-from lmgc_hf.training.int8_training import freeze_in_int8
 from measuring import cpu_seconds
 from torch import Tensor
 
-import lmgc_hf
 from lmgc_hf.bundled import resolve_model
-from lmgc_hf.data.rows import row_to_sentence
+from lmgc_hf.data.corpus import sentences_of
+from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.models.rst import RSTModel
-from lmgc_hf.training.lora import add_lora
+from lmgc_hf.training.lora import add_lora, freeze_in_int8
 
 LENGTHS = range(12, 44, 4)
-BATCH_WORDS = 400
 RANK = 32
 
 
@@ -40,7 +37,7 @@ def steps(model: RSTModel, batches: Sequence[list[Sentence]]) -> tuple[float, Te
     seconds, gradients = 0.0, []
     for batch in batches:
         backward(model, batch)  # The first call with a shape also compiles its kernels.
-        seconds += cpu_seconds(partial(backward, model, batch))
+        seconds += cpu_seconds(backward, model, batch)
         adapters = [weight.grad for name, weight in model.named_parameters() if "lora_" in name]
         gradients.append(torch.cat([each.flatten() for each in adapters if each is not None]))
     return seconds, torch.stack(gradients)
@@ -50,12 +47,14 @@ def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     arguments.add_argument("--data_dir", required=True)
     arguments.add_argument("--model", default="default")
+    arguments.add_argument("--batch_words", type=int, default=400)
     args = arguments.parse_args()
-    sentences = list(map(row_to_sentence, lmgc_hf.load_corpus(args.data_dir, split="train", verbose=False)))
+    sentences = sentences_of(read_corpus(args.data_dir).splits["train"])
     random.Random(0).shuffle(sentences)
     batches = [
-        [each for each in sentences if len(each.words) == length][: BATCH_WORDS // length]
+        batch
         for length in LENGTHS
+        if (batch := [each for each in sentences if len(each.words) == length][: args.batch_words // length])
     ]
     model = RSTModel.from_pretrained(resolve_model(args.model)).train()
     backbone = model.segmenter.encoder.backbone

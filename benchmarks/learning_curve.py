@@ -10,14 +10,13 @@ from __future__ import annotations
 from pathlib import Path
 
 import matplotlib
-from lmgc_hf.scoring.counts import Counts
-from lmgc_hf.training.trainers.snapshots import SNAPSHOTS
 from matplotlib.figure import Figure
-from reranking import Comparison, model_and_rows, shared_arguments
+from reranking import Comparison, model_and_sentences, shared_arguments
 
 from lmgc_hf.models.roles import load_part
 from lmgc_hf.training.examples import KINDS
 from lmgc_hf.training.run import WORK_FOLDER
+from lmgc_hf.training.stages.rerankers import SNAPSHOTS
 
 STYLES = {"Base model": "k:", "Reranker alone": "C0o-", "Mixed": "C1s--"}
 
@@ -42,23 +41,25 @@ def main() -> None:
     arguments.add_argument("--work_dir", type=Path, help="the run's, if it is not inside the model")
     args = arguments.parse_args()
     work = args.work_dir or Path(args.model, WORK_FOLDER)
-    model, rows = model_and_rows(args)
+    model, sentences = model_and_sentences(args)
     kinds = [kind for kind in KINDS if getattr(model, f"{kind}_rerankers")]
     found = [folder for kind in kinds for folder in work.glob(f"{kind}_reranker-*/{SNAPSHOTS}")]
     if len(found) != 1:
         arguments.error(f"{work} must have snapshots of one of the model's rerankers, and has {len(found)}")
     kind = found[0].parent.name.partition("_")[0]
-    comparison, curve = Comparison(model, kind, rows, args.bf16), {}
+    comparison = Comparison(model, kind, sentences, args.bf16)
+    curve: dict[int, dict[str, float]] = {}
     for tokens in sorted(int(path.name) for path in found[0].iterdir()):
         reranker = load_part(found[0] / str(tokens), dtype="float32").to(model.device).eval()
-        curve[tokens] = {name: sum(own, Counts()).f1 for name, own in comparison.counts([reranker]).items()}
+        scorers = comparison.scorers([reranker])
+        curve[tokens] = {name: scorer.total(comparison.metric).f1 for name, scorer in scorers.items()}
         print(
             f"{tokens:,} tokens:",
             ", ".join(f"{name} {f1:.2f}" for name, f1 in curve[tokens].items()),
             flush=True,
         )
-    measure = "Segmentation" if kind == "segmentation" else "Relation"
-    draw(curve, f"{measure} F1 on {len(comparison.examples):,} sentences", args.figure)
+    measure = f"{comparison.metric.capitalize()} F1 on {len(comparison.examples):,} sentences"
+    draw(curve, measure, args.figure)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from __future__ import annotations
 import argparse
 import random
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
@@ -22,26 +22,25 @@ from typing import Any
 
 import numpy as np
 import torch
-from lmgc_hf.data.whole_documents import rebuild_documents
-from lmgc_hf.models.documents import with_analyses
-from lmgc_hf.scoring.counts import Counts, as_one_sentence, original_parseval_counts
-from lmgc_hf.training.objectives.links import nuclear_sentences, sentence_links
 from safetensors.torch import load_file, save_file
 from tqdm.auto import tqdm
 
-from lmgc_hf.data.corpus import read_corpus
+from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.decoding.top_down import node_probabilities
+from lmgc_hf.document import Document
+from lmgc_hf.document.labels import label_classes
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.document.trees import Relation
-from lmgc_hf.evaluation.tasks import label_classes
-from lmgc_hf.inputs.values import read_document
+from lmgc_hf.models.analysis import passage
 from lmgc_hf.models.linker.chart import FLOOR, Chart, Passage
 from lmgc_hf.models.options import Options
 from lmgc_hf.models.rerankers.linearization import NO_LABEL, markers
+from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.pipelines.pipeline import load_pipeline
 from lmgc_hf.runtime.batching import BatchLimits, length_sorted_batches, map_batches
 from lmgc_hf.runtime.tokens import pad_rows
-from lmgc_hf.scoring.statistics import paired_bootstrap
+from lmgc_hf.scoring.scorer import Scorer
+from lmgc_hf.training.link_objective import nuclear_sentences, sentence_links
 from lmgc_hf.training.lora import add_lora
 
 WORDS = 28  # Of each sentence.
@@ -92,6 +91,13 @@ class Candidates:
         return weights
 
 
+def analysed(model: RSTModel, gold: Document, **settings: Any) -> tuple[Document, Passage]:
+    """The document with its blocks, and what the linker reads once its gold EDUs are parsed."""
+    options = Options(scope="document", **settings)
+    document = model.find_sentences(gold, options)
+    return document, passage(document, model.decode(document.sentence_views(), options))
+
+
 def written(reranker: Any, sentences: Sequence[Sentence], pair: Pair) -> Row:
     """The ids of two sentences as the two EDUs of one, and the places of the four masked brackets."""
     left, right = (words[:WORDS] for words in reranker.word_tokenizer([sentences[index] for index in pair]))
@@ -117,14 +123,14 @@ def bracket_log_probabilities(reranker: Any, rows: Sequence[Row]) -> torch.Tenso
         return reranker(ids, mask, targets=targets).logits.float().log_softmax(-1).unflatten(0, (-1, 4))
 
 
-def train(model: Any, reranker: Any, golds: Sequence[Any], epochs: int) -> None:
+def train(model: RSTModel, reranker: Any, golds: Sequence[Document], epochs: int) -> None:
     rng, right, wrong = random.Random(0), [], []
     none = [reranker.label_columns[NO_LABEL]] * 4
     for gold in tqdm(golds, "candidates"):
-        [(_, passage)] = model.passages([read_document(gold)], Options(rerank=False, num_candidates=1))
+        _, whole = analysed(model, gold, rerank=False, num_candidates=1)
         for run, links in sentence_links(gold, model.linker.config.max_sentences):
             with torch.no_grad():
-                found = Candidates(model.linker, passage.pick(run))
+                found = Candidates(model.linker, whole.pick(run))
             pairs = dict(zip(nuclear_sentences(links), links, strict=True))
             for pair, link in pairs.items():
                 right.append(
@@ -154,15 +160,13 @@ def train(model: Any, reranker: Any, golds: Sequence[Any], epochs: int) -> None:
 
 
 @torch.no_grad()
-def compare(model: Any, reranker: Any, golds: Sequence[Any]) -> None:
-    linker, counts, seconds = model.linker, defaultdict(list), Counter[str]()
-    classes = label_classes(model.parser.labels, linker.labels)
+def compare(model: RSTModel, reranker: Any, golds: Sequence[Document]) -> None:
+    linker, parsed, seconds = model.linker, defaultdict(list), defaultdict[str, float](float)
     tokens = torch.tensor([columns(reranker, *relation) for relation in linker.relations])
     for gold in tqdm(golds, "validation"):
         start = time.process_time()
-        document = read_document(gold)
-        [(analyses, passage)] = model.passages([document], Options())
-        found = Candidates(linker, passage)
+        document, whole = analysed(model, gold)
+        found = Candidates(linker, whole)
         rows = [written(reranker, found.sentences, pair) for pair in found.likely]
         seconds["linker"] += time.process_time() - start
         start = time.process_time()
@@ -187,15 +191,15 @@ def compare(model: Any, reranker: Any, golds: Sequence[Any]) -> None:
             links, _ = found.chart.choose(
                 found.edges, shares[:, None] * mixed / mixed.sum(1, keepdims=True), "coarse"
             )
-            trees = as_one_sentence(gold), as_one_sentence(with_analyses(document, analyses, 1, tuple(links)))
-            counts[shape_weight, label_weight].append(original_parseval_counts(*trees, classes)["full"])
+            parsed[shape_weight, label_weight].append(document.with_analyses(whole.sentences, tuple(links)))
+    classes = label_classes(model.parser.labels, linker.labels)
+    scorers = {weights: Scorer(golds, documents, classes) for weights, documents in parsed.items()}
     print("| Weight on shape | Weight on labels | Full, gold EDUs, coarse labels | p |\n|---|---|---|---|")
-    for weights, each in counts.items():
-        p_value = paired_bootstrap(each, counts[0.0, 0.0])
-        print(f"| {weights[0]} | {weights[1]} | {sum(each, Counts()).f1:.2f} | {p_value:.3f} |")
-    print(
-        f"\nIn bf16, reranking makes a document take {seconds.total() / seconds['linker']:.1f} times as long."
-    )
+    for weights, scorer in scorers.items():
+        full, p_value = scorer.total("original_full").f1, scorer.p_value(scorers[0.0, 0.0], "original_full")
+        print(f"| {weights[0]} | {weights[1]} | {full:.2f} | {p_value:.3f} |")
+    ratio = sum(seconds.values()) / seconds["linker"]
+    print(f"\nIn bf16, reranking makes a document take {ratio:.1f} times as long.")
 
 
 def main() -> None:
@@ -217,13 +221,13 @@ def main() -> None:
     adapters = args.work_dir / "adapters.safetensors"
     args.work_dir.mkdir(parents=True, exist_ok=True)
     if not adapters.exists():
-        train(model, reranker, rebuild_documents(corpus.splits["train"], corpus.trees), args.epochs)
+        train(model, reranker, corpus.splits["train"], args.epochs)
         save_file(
             {name: each.detach() for name, each in reranker.named_parameters() if each.requires_grad},
             adapters,
         )
     reranker.load_state_dict(load_file(adapters), strict=False)
-    compare(model, reranker, rebuild_documents(corpus.splits["validation"], corpus.trees))
+    compare(model, reranker, corpus.splits["validation"])
 
 
 if __name__ == "__main__":

@@ -21,10 +21,10 @@ def seconds(work: Callable[..., Any], *arguments: Any) -> float:
     return time.perf_counter() - start
 
 
-def cpu_seconds(work: Callable[[], Any]) -> float:
+def cpu_seconds(work: Callable[..., Any], *arguments: Any) -> float:
     """Unlike the clock, this hardly depends on what else the machine is doing."""
     start = time.process_time()
-    work()
+    work(*arguments)
     return time.process_time() - start
 
 

@@ -19,6 +19,7 @@ import dmrst
 from measuring import cpu_seconds, in_fresh_process, peak_memory_gb, seconds
 
 import lmgc_hf
+from lmgc_hf.text.printing import table
 
 YARDSTICK = "sentence-transformers/all-mpnet-base-v2"
 LATENCY_SENTENCES = 50
@@ -34,12 +35,12 @@ SPEED_COLUMNS = [
 SCORE_COLUMNS = ["Segmentation", "Relation, gold EDUs", "Relation, own EDUs"]
 
 
-def time_yardstick(sentences: list[str]) -> float:
+def time_yardstick(backbone: str, sentences: list[str]) -> float:
     import torch
 
     from lmgc_hf.checkpoints.backbones import backbone_folder, load_backbone, load_tokenizer
 
-    folder = backbone_folder(YARDSTICK)
+    folder = backbone_folder(backbone)
     model, tokenizer = load_backbone(folder), load_tokenizer(folder)
     rows = sorted(tokenizer(sentences).input_ids, key=len)
     batches = [
@@ -97,16 +98,19 @@ def main() -> None:
     arguments.add_argument(
         "--scopes", action="store_true", help="time only whole trees against sentence trees"
     )
+    arguments.add_argument("--max_documents", type=int, help="only the first of the validation split")
+    arguments.add_argument("--yardstick", default=YARDSTICK, help="a Hub id or a folder")
     args = arguments.parse_args()
 
-    from lmgc_hf.data.whole_documents import rebuild_documents
-
+    # Each fresh process imports this file, and torch must not be loaded before its start-up is timed.
+    from lmgc_hf.data.corpus import sentences_of
+    from lmgc_hf.data.reading import read_corpus
     from lmgc_hf.evaluation.summary import summarize
     from lmgc_hf.pipelines.pipeline import load_pipeline
 
-    rows = list(lmgc_hf.load_corpus(args.data_dir)["validation"])
-    sentences = [row["text"] for row in rows]
-    golds = rebuild_documents(rows)
+    golds = read_corpus(args.data_dir).splits["validation"][: args.max_documents]
+    gold_sentences = sentences_of(golds)
+    sentences = [each.text for each in gold_sentences]
     documents = [gold.text for gold in golds]
     if args.scopes:
         for name in args.model:
@@ -114,26 +118,26 @@ def main() -> None:
                 f"{name}: scope=document takes {in_fresh_process(time_scopes, name, documents):.2f}× the time"
             )
         return
-    yardsticks = [in_fresh_process(time_yardstick, sentences)]
+    yardsticks = [in_fresh_process(time_yardstick, args.yardstick, sentences)]
     timings = {}
     for name in args.model:
         model = lmgc_hf.BUNDLED_MODELS.get(name, name)
         loaded = load_pipeline(model).model
-        summary = {} if args.speed_only else summarize(loaded, rows)
+        summary = {} if args.speed_only else summarize(loaded, gold_sentences)
         reranks = loaded.segmentation_rerankers or loaded.tree_rerankers
         for reranking in ("on", "off") if reranks else ("none",):
             timing = in_fresh_process(time_system, model, reranking == "on", documents, sentences)
             timings[name, reranking] = timing, summary.get("reranked" if reranking == "on" else "base")
-    yardsticks.append(in_fresh_process(time_yardstick, sentences))
+    yardsticks.append(in_fresh_process(time_yardstick, args.yardstick, sentences))
 
     rates = " and ".join(f"{len(sentences) / each:.1f}" for each in yardsticks)
     print(f"Yardstick, before and after: {rates} sentences a second.\n")
     yardstick = statistics.mean(yardsticks)
-    columns = SPEED_COLUMNS + ([] if args.speed_only else SCORE_COLUMNS)
-    print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
-    for system, (timing, scores) in timings.items():
-        cells = [*system, *speed_cells(timing, len(sentences), yardstick), *score_cells(scores)]
-        print("| " + " | ".join(cells) + " |", flush=True)
+    rows = [
+        [*system, *speed_cells(timing, len(sentences), yardstick), *score_cells(scores)]
+        for system, (timing, scores) in timings.items()
+    ]
+    print(table(SPEED_COLUMNS + ([] if args.speed_only else SCORE_COLUMNS), rows), flush=True)
     if dmrst.is_installed():
         total = in_fresh_process(dmrst.time_dmrst, documents, [len(gold.edus) for gold in golds])
         print(f"\ndipo's DMRST: {len(sentences) / total:.1f} sentences a second, {yardstick / total:.2f}×.")

@@ -9,6 +9,7 @@ import argparse
 import statistics
 import time
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from measuring import in_fresh_process, peak_memory_gb
@@ -23,11 +24,14 @@ from lmgc_hf.runtime.devices import onednn_linear_layers
 LENGTHS = (16, 24, 32)  # Tokens of one candidate. All differ, so none is saved by being scored once.
 
 
-def new_reranker(layers: int) -> MPNetForPLLReranking:
+def architecture(layers: int, width: int) -> dict[str, Any]:
+    sizes = {"num_hidden_layers": layers, "hidden_size": width, "intermediate_size": 4 * width}
+    return sizes | {"max_position_embeddings": 514}
+
+
+def new_reranker(layers: int, width: int) -> MPNetForPLLReranking:
     torch.manual_seed(0)
-    return MPNetForPLLReranking(
-        PLLRerankerConfig(num_hidden_layers=layers, max_position_embeddings=514)
-    ).eval()
+    return MPNetForPLLReranking(PLLRerankerConfig(**architecture(layers, width))).eval()
 
 
 def random_row(length: int) -> Tensor:
@@ -52,9 +56,9 @@ def plain_pll_on_onednn(model: MPNetForMaskedLM, row: Tensor) -> Tensor:
         return plain_pll(model, row)
 
 
-def compare(rounds: int, clock: Callable[[], float]) -> None:
-    reranker = new_reranker(layers=12)
-    stock = MPNetForMaskedLM(MPNetConfig(max_position_embeddings=514)).eval()
+def compare(layers: int, width: int, rounds: int, clock: Callable[[], float]) -> None:
+    reranker = new_reranker(layers, width)
+    stock = MPNetForMaskedLM(MPNetConfig(**architecture(layers, width))).eval()
     stock.load_state_dict(reranker.state_dict())
     scorers = {
         "lmgc": reranker.pll,
@@ -82,28 +86,32 @@ def compare(rounds: int, clock: Callable[[], float]) -> None:
     print(f"largest difference in a score {difference:.1e}")
 
 
-def memory_for_longest_row() -> tuple[float, float]:
+def memory_for_row(tokens: int, width: int) -> tuple[float, float]:
     """Two layers suffice, since a layer's activations are freed before the next one runs."""
-    reranker = new_reranker(layers=2)
+    reranker = new_reranker(2, width)
     with open("/proc/self/clear_refs", "w") as peak:
         peak.write("5")  # Forget the peak that building the model reached.
     before = peak_memory_gb()
-    reranker.pll(random_row(512))
+    reranker.pll(random_row(tokens))
     return before, peak_memory_gb()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--memory", action="store_true", help="also score one sequence of 512 tokens")
+    parser.add_argument("--layers", type=int, default=12)
+    parser.add_argument("--width", type=int, default=768, help="a multiple of the 12 heads")
+    memory_help = "also score one sequence of so many tokens (default: 512)"
+    parser.add_argument("--memory", type=int, nargs="?", const=512, metavar="TOKENS", help=memory_help)
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine: not the wall clock")
     args = parser.parse_args()
     print(f"{torch.get_num_threads()} thread(s), fp32")
     if args.rounds:
-        compare(args.rounds, time.process_time if args.cpu_time else time.perf_counter)
-    if args.memory:
-        before, after = in_fresh_process(memory_for_longest_row)
-        print(f"512 tokens: {before:.2f} GB with the model loaded, and at most {after:.2f} GB while scoring")
+        clock = time.process_time if args.cpu_time else time.perf_counter
+        compare(args.layers, args.width, args.rounds, clock)
+    if tokens := args.memory:
+        before, after = in_fresh_process(memory_for_row, tokens, args.width)
+        print(f"{tokens} tokens: {before:.2f} GB with the model loaded, at most {after:.2f} GB while scoring")
 
 
 if __name__ == "__main__":

@@ -11,62 +11,53 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
-from lmgc_hf.scoring.counts import Counts, parseval_counts, segmentation_counts
-from lmgc_hf.training.stages.reranker import tune_mixing
 
-import lmgc_hf
-from lmgc_hf.data.conditions import select_rows
-from lmgc_hf.data.rows import Row, task_rows
+from lmgc_hf.data.conditions import sample, short
+from lmgc_hf.data.corpus import sentences_of
+from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.document.labels import coarse_labels
 from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.models.roles import load_part
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.pipelines.pipeline import load_pipeline
-from lmgc_hf.reranking import Mixing, Reranker, score_candidates
-from lmgc_hf.scoring.statistics import paired_bootstrap
+from lmgc_hf.reranking import Mixing, score_candidates
+from lmgc_hf.scoring.scorer import Scorer
 from lmgc_hf.training.examples import KINDS, make_candidates
+from lmgc_hf.training.stages.mixing import tune_mixing
 
 
 class Comparison:
-    """The base model's candidates of one ``kind``, and the counts of each way of choosing among them."""
+    """The base model's candidates of one ``kind``, and the scores of each way of choosing among them."""
 
-    def __init__(self, model: RSTModel, kind: str, rows: Sequence[Row], bf16: bool) -> None:
+    def __init__(self, model: RSTModel, kind: str, sentences: Sequence[Sentence], bf16: bool) -> None:
         self.model, self.kind, self.bf16 = model, kind, bf16
-        self.documents = [row["document"] for row in task_rows(rows, KINDS[kind])]
-        self.examples = make_candidates(model, rows, kind, model.config.num_candidates)
+        self.metric = "segmentation" if kind == "segmentation" else "relation"
+        self.examples = make_candidates(model, sentences, kind, model.config.num_candidates)
+        self.documents = [example.gold.document.id for example in self.examples]
         self.margin = Mixing(**getattr(model.config, f"{kind}_mixing")).margin
-        self.classes = coarse_labels(model.parser.labels)
 
-    def counts(self, rerankers: Sequence[Reranker]) -> dict[str, list[Counts]]:
+    def scorers(self, rerankers: Sequence[Any]) -> dict[str, Scorer]:
         candidates = [example.candidates for example in self.examples]
         with torch.no_grad(), torch.autocast(self.model.device.type, torch.bfloat16, enabled=self.bf16):
             scored = score_candidates(rerankers, candidates, Mixing(margin=self.margin), self.model.runtime())
-        mixings = {name: self._tuned_without(name, scored, rerankers[0]) for name in set(self.documents)}
+        scoring = rerankers[0].config.scoring
+        mixings = {name: self._tuned_without(name, scored, scoring) for name in set(self.documents)}
         picks = {"Base model": [group[0] for group in scored]}
         if self.margin is None:
             picks["Reranker alone"] = [Mixing().order(group)[0] for group in scored]
         picks["Mixed"] = [
             mixings[name].order(group)[0] for name, group in zip(self.documents, scored, strict=True)
         ]
-        return {
-            name: [
-                self._count(each.gold, pick.sentence)
-                for each, pick in zip(self.examples, chosen, strict=True)
-            ]
-            for name, chosen in picks.items()
-        }
+        golds, classes = [example.gold for example in self.examples], coarse_labels(self.model.parser.labels)
+        return {name: Scorer(golds, [each.sentence for each in own], classes) for name, own in picks.items()}
 
-    def _tuned_without(self, document: str, scored: list[list[Candidate]], reranker: Reranker) -> Mixing:
+    def _tuned_without(self, document: str, scored: list[list[Candidate]], scoring: str) -> Mixing:
         others = [index for index, name in enumerate(self.documents) if name != document]
-        examples, groups = ([items[index] for index in others] for items in (self.examples, scored))
-        return tune_mixing(reranker.config.scheme, self.margin, examples, groups, reranker.config.scoring)
-
-    def _count(self, gold: Sentence, pick: Sentence) -> Counts:
-        if self.kind == "segmentation":
-            return segmentation_counts(gold, pick)
-        return parseval_counts(gold, pick, self.classes)["relation"]
+        examples, groups = [self.examples[index] for index in others], [scored[index] for index in others]
+        return tune_mixing(self.kind, self.margin, examples, groups, scoring)
 
 
 def shared_arguments(description: str) -> argparse.ArgumentParser:
@@ -79,9 +70,11 @@ def shared_arguments(description: str) -> argparse.ArgumentParser:
     return arguments
 
 
-def model_and_rows(args: argparse.Namespace) -> tuple[RSTModel, list[Row]]:
-    split = lmgc_hf.load_corpus(args.data_dir, split="validation", verbose=False)
-    return load_pipeline(args.model).model, select_rows(split, args.max_tokens, args.max_sentences)
+def model_and_sentences(args: argparse.Namespace) -> tuple[RSTModel, list[Sentence]]:
+    sentences = sentences_of(read_corpus(args.data_dir).splits["validation"])
+    return load_pipeline(args.model).model, sample(
+        short(sentences, None, args.max_tokens), args.max_sentences
+    )
 
 
 def main() -> None:
@@ -90,7 +83,7 @@ def main() -> None:
         "--snapshot", type=Path, help="a reranker's folder, to take the place of the model's"
     )
     args = arguments.parse_args()
-    model, rows = model_and_rows(args)
+    model, sentences = model_and_sentences(args)
     if args.snapshot:
         snapshot = load_part(args.snapshot, dtype="float32").to(model.device).eval()
         kind = "segmentation" if snapshot.config.scheme == "e" else "tree"
@@ -98,10 +91,13 @@ def main() -> None:
     print("| Task | Sentences | Choice | F1 | p against the base model |\n" + "|---" * 5 + "|")
     for kind in KINDS:
         if rerankers := list(getattr(model, f"{kind}_rerankers")):
-            counts = Comparison(model, kind, rows, args.bf16).counts(rerankers)
-            for name, own in counts.items():
-                p = "" if name == "Base model" else f"{paired_bootstrap(own, counts['Base model']):.4f}"
-                print(f"| {kind} | {len(own)} | {name} | {sum(own, Counts()).f1:.2f} | {p} |", flush=True)
+            comparison = Comparison(model, kind, sentences, args.bf16)
+            scorers, metric = comparison.scorers(rerankers), comparison.metric
+            for name, own in scorers.items():
+                p = "" if name == "Base model" else f"{own.p_value(scorers['Base model'], metric):.4f}"
+                print(
+                    f"| {kind} | {len(own.pairs)} | {name} | {own.total(metric).f1:.2f} | {p} |", flush=True
+                )
 
 
 if __name__ == "__main__":

@@ -7,14 +7,23 @@ from __future__ import annotations
 
 import argparse
 import random
+import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from measuring import cpu_seconds, in_fresh_process, peak_memory_gb
+from measuring import in_fresh_process, peak_memory_gb
 
 SUBJECTS = ["the cook", "a pilot", "our clerk", "we", "nobody"]
 PREDICATES = ["left", "stayed home", "sold {} boats", "waited", "paid ${}"]
 LINKS = [" because ", ", but ", " and ", " when ", ", so ", " as "]
+
+
+class Cost(NamedTuple):
+    """Of so many sentences or documents, as the results show them."""
+
+    parsed: int
+    cpu_ms_each: float
+    peak_gb: float
 
 
 def invented_sentences(count: int) -> Iterator[str]:
@@ -35,10 +44,13 @@ def warm_parser(model: str) -> Any:
     return parser
 
 
-def stream_memory(model: str, documents: int) -> float:
-    for _ in warm_parser(model)(invented_sentences(documents)):
-        pass
-    return peak_memory_gb()
+def cost(parsed: int, start: float) -> Cost:
+    return Cost(parsed, 1000 * (time.process_time() - start) / parsed, peak_memory_gb())
+
+
+def stream(model: str, documents: int) -> Cost:
+    parser, start = warm_parser(model), time.process_time()
+    return cost(sum(1 for _ in parser(invented_sentences(documents))), start)
 
 
 def invented_book(sentences: int) -> str:
@@ -47,27 +59,31 @@ def invented_book(sentences: int) -> str:
     return "".join(line + (" " if number % 5 else "\n\n") for number, line in lines)
 
 
-def one_document(model: str, sentences: int, scope: str) -> tuple[float, float]:
-    """CPU seconds a sentence, and peak memory."""
-    parser = warm_parser(model)
-    return cpu_seconds(lambda: parser(invented_book(sentences), scope=scope)) / sentences, peak_memory_gb()
+def one_document(model: str, sentences: int, scope: str) -> Cost:
+    parser, start = warm_parser(model), time.process_time()
+    return cost(len(parser(invented_book(sentences), scope=scope)["sentences"]), start)
+
+
+def report(title: str, unit: str, small: Cost, large: Cost) -> None:
+    print(title)
+    for each in (small, large):
+        print(f"  {each.parsed:,} {unit}: {each.cpu_ms_each:.1f} CPU ms each, peak {each.peak_gb:.2f} GB")
+    time_ratio, memory_ratio = large.cpu_ms_each / small.cpu_ms_each, large.peak_gb / small.peak_gb
+    print(f"  {time_ratio:.2f}× the time each, and {memory_ratio:.2f}× the memory", flush=True)
 
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     arguments.add_argument("--model", default="default")
-    model = arguments.parse_args().model
+    arguments.add_argument("--sentences", type=int, default=500, help="in the smaller document")
+    arguments.add_argument("--documents", type=int, default=600, help="in the shorter stream")
+    args = arguments.parse_args()
 
     for scope in ("sentence", "document"):
-        (short, low), (long, high) = (
-            in_fresh_process(one_document, model, count, scope) for count in (500, 5000)
-        )
-        print(
-            f"One document, scope={scope}: {short * 1000:.1f} CPU ms a sentence at 500, {long * 1000:.1f} at "
-            f"5,000 ({long / short:.2f}×); peak {low:.2f} GB and {high:.2f} GB ({high / low:.2f}×)"
-        )
-    few, many = (in_fresh_process(stream_memory, model, count) for count in (600, 6000))
-    print(f"A stream: peak {few:.2f} GB at 600 documents, {many:.2f} GB at 6,000 ({many / few:.2f}×)")
+        costs = [in_fresh_process(one_document, args.model, n * args.sentences, scope) for n in (1, 10)]
+        report(f"One document, scope={scope}", "sentences", *costs)
+    costs = [in_fresh_process(stream, args.model, n * args.documents) for n in (1, 10)]
+    report("A stream", "documents", *costs)
 
 
 if __name__ == "__main__":

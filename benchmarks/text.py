@@ -5,24 +5,16 @@ OMP_NUM_THREADS=1 python benchmarks/text.py GUM_FOLDER
 
 import argparse
 import textwrap
-import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from lmgc_hf.evaluation.raw_documents import rebuild_documents
-from lmgc_hf.scoring.counts import Counts
+from measuring import cpu_seconds
 
 from lmgc_hf import Document
-from lmgc_hf.data.gum import read_gum
+from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.pipelines.pipeline import load_pipeline
+from lmgc_hf.scoring.scorer import Scorer
 from lmgc_hf.text.sentences import split_sentences
-
-
-def cpu_seconds(work: Callable[..., Any], *arguments: Any) -> float:
-    start = time.process_time()
-    work(*arguments)
-    return time.process_time() - start
 
 
 def wrapped(text: str) -> str:
@@ -33,28 +25,29 @@ def wrapped(text: str) -> str:
 
 
 def sentence_f1(golds: list[Document], saved: Callable[[str], str]) -> float:
-    total = Counts()
-    for gold in golds:
-        found = split_sentences(saved(gold.text))
-        total += Counts.of({start for start, _ in gold.sentences}, {start for start, _ in found})
-    return total.f1
+    found = [Document(text=gold.text, sentences=split_sentences(saved(gold.text))) for gold in golds]
+    return Scorer(golds, found).total("sentences").f1
 
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     arguments.add_argument("gum", type=Path)
-    golds = rebuild_documents(read_gum(arguments.parse_args().gum).splits["validation"])
+    arguments.add_argument("--model", default="fast")
+    arguments.add_argument("--characters", type=int, default=10_000, help="of the shorter unpunctuated text")
+    args = arguments.parse_args()
+    golds = read_corpus(args.gum).splits["validation"]
     print(
         f"Sentence F1 on dev: {sentence_f1(golds, str):.2f}; hard-wrapped: {sentence_f1(golds, wrapped):.2f}"
     )
 
-    parser, text = load_pipeline("fast", device="cpu"), "\n\n".join(gold.text for gold in golds)
+    parser, text = load_pipeline(args.model, device="cpu"), "\n\n".join(gold.text for gold in golds)
     splitting = cpu_seconds(split_sentences, text)
-    document = Document.from_dict(parser(text))
-    print(f"Blocks and sentences: {splitting / cpu_seconds(parser, text):.1%} of the fast model's time")
+    document = parser.parse(text)
+    print(f"Blocks and sentences: {splitting / cpu_seconds(parser, text):.1%} of the model's time")
 
     speech = " ".join(word.lower() for word in text.split() if word.isalpha())
-    for name, sample in (("Unpunctuated text", speech[:10_000]), ("Flag emoji", "🇫🇷" * 2_000)):
+    samples = {"Unpunctuated text": speech[: args.characters], "Flag emoji": "🇫🇷" * (args.characters // 5)}
+    for name, sample in samples.items():
         short, long = (cpu_seconds(parser, sample * count) / count for count in (1, 10))
         print(f"{name}, ten times as long: {long / short:.2f}× the time a character")
 

@@ -18,6 +18,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from lmgc_hf.document import Document
+from lmgc_hf.scoring.statistics import Counts
 from lmgc_hf.text.sentences import split_sentences
 
 Outcomes = Iterator[tuple[str, bool]]
@@ -68,21 +69,20 @@ def boundaries(pieces: Iterable[str]) -> set[int]:
 
 def report_sentences(gum: Path) -> None:
     dev = re.search(r"## dev(.*?)\n##", (gum / "splits.md").read_text("utf-8"), re.DOTALL)
-    counts: dict[str, Counter[str]] = {"running text": Counter(), "EDUs of rs4": Counter()}
+    counts = {"running text": Counts(), "EDUs of rs4": Counts()}
     for name in re.findall(r"GUM_(?!reddit)\w+", dev[1] if dev else ""):
         conllu = (gum / "dep" / f"{name}.conllu").read_text("utf-8")
         lines = re.findall(r"^# newpar$|(?<=^# text = ).*", conllu, re.MULTILINE)
         text = " ".join("\n\n" if line == "# newpar" else line for line in lines)
         gold = boundaries(line for line in lines if line != "# newpar")
         annotated = Document.read(gum / "rst" / "rstweb" / f"{name}.rs4")
-        for count, found in (
-            (counts["running text"], boundaries(text[start:end] for start, end in split_sentences(text))),
-            (counts["EDUs of rs4"], boundaries(map("".join, annotated.edus_by_sentence()))),
-        ):
-            count.update(right=len(gold & found), found=len(found), gold=len(gold))
+        sentences = (text[start:end] for start, end in split_sentences(text))
+        counts["running text"] += Counts.of(gold, boundaries(sentences))
+        counts["EDUs of rs4"] += Counts.of(gold, boundaries(map("".join, annotated.edus_by_sentence())))
     for source, count in counts.items():
-        precision, recall = count["right"] / count["found"], count["right"] / count["gold"]
-        print(f"sentence boundaries from {source}: precision {precision:.1%}, recall {recall:.1%}")
+        print(
+            f"sentence boundaries from {source}: precision {count.precision:.1f}%, recall {count.recall:.1f}%"
+        )
 
 
 def main() -> int:

@@ -19,9 +19,10 @@ MARKUP = "We typed <img src=x onerror=alert(1)> and ${7*7} because {{7*7}} was n
 
 
 def check(page: Any, folder: Path, picture: str | None) -> None:
+    expect.set_options(timeout=60_000)  # A busy machine is no fault of the page.
     trees = page.locator("#trees")
     page.get_by_role("button", name="Parse").click()
-    expect(trees).to_contain_text("crashed", timeout=60_000)
+    expect(trees).to_contain_text("crashed")
     if picture:
         page.screenshot(path=picture, full_page=True)
 
@@ -45,6 +46,11 @@ def check(page: Any, folder: Path, picture: str | None) -> None:
     expect(trees).to_contain_text("the limit is")
 
 
+def refuse(route: Any, faults: list[str]) -> None:
+    faults.append(route.request.url)
+    route.abort()
+
+
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("browser")
@@ -62,15 +68,14 @@ def main() -> None:
                 page = playwright.chromium.launch(executable_path=args.browser, args=[only_here]).new_page()
                 faults: list[str] = []
                 page.on("dialog", lambda dialog: faults.append("the text ran as a script"))
-                page.route(
-                    lambda url: not url.startswith(address),
-                    lambda route: (faults.append(route.request.url), route.abort())[1],
-                )
+                page.route(lambda url: not url.startswith(address), lambda route: refuse(route, faults))
                 page.goto(address)
                 check(page, Path(folder), args.picture)
         finally:
             server.terminate()
-    sys.exit("\n".join(faults) or print("The page works, and asked nothing of any other host."))
+    if faults:
+        sys.exit("\n".join(faults))
+    print("The page works, and asked nothing of any other host.")
 
 
 if __name__ == "__main__":
