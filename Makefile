@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 TEXT ?= Although it was late, we kept working to finish the roof that the storm had damaged. But the rain came back. As a result, we had to stop.
 
-.PHONY: demo install test quick lint
+.PHONY: demo install test quick page lint
 
 demo: $(VENV)/.inference
 	@$(BIN)/lmgc parse --scope document --text "$(TEXT)"
@@ -15,6 +15,11 @@ test: install
 
 quick: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
+
+# It needs a chromium on the PATH.
+page: install
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt playwright==1.66.1
+	$(BIN)/pytest -m browser
 
 lint: install
 	$(BIN)/ruff check .
