@@ -20,7 +20,7 @@ from lmgc_hf.data.corpus import sentences_of
 from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.models.rst import RSTModel
-from lmgc_hf.training.lora import add_lora, freeze_in_int8
+from lmgc_hf.training.lora import Int8Frozen, add_lora, freeze_in_int8
 
 LENGTHS = range(12, 44, 4)
 RANK = 32
@@ -64,6 +64,8 @@ def main() -> None:
     freeze_in_int8(backbone)
     seconds, gradients = steps(model, batches)
     cosines = torch.cosine_similarity(gradients, exact)
+    layers = sum(isinstance(module, Int8Frozen) for module in backbone.modules())
+    print(f"{layers} linear layers in int8, on {len(batches)} batches")
     print(f"int8 is {exact_seconds / seconds:.2f} times as fast as fp32")
     print(f"cosine of the gradients: median {cosines.median():.3f}, lowest {cosines.min():.3f}")
 

@@ -193,6 +193,7 @@ def test_fine_tuning_holds_each_text_out_once(run, tiny_parser, tiny_model_dir, 
 @pytest.mark.program("benchmarks/int8_training.py")
 def test_int8_training_finds_gradients_close_to_the_exact_ones(run, gum, tiny_model_dir):
     printed = run("--data_dir", gum, "--model", tiny_model_dir, "--batch_words", 40)
+    assert printed.startswith("6 linear layers in int8")  # Those of its one transformer layer.
     assert float(re.search(r"lowest (\S+)", printed)[1]) > 0.9
 
 
