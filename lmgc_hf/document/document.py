@@ -15,8 +15,9 @@ from lmgc_hf.document.edus import EDU, edus_at, sentence_edges, unpunctuated_edg
 from lmgc_hf.document.labels import Inventory
 from lmgc_hf.document.nuclei import central_indices, nuclei
 from lmgc_hf.document.records import fields_of
-from lmgc_hf.document.schema import BLOCK, EDU_ENTRY, identified, span_records, written
+from lmgc_hf.document.schema import BLOCK, EDU_ENTRY, identified, span_records, without, written
 from lmgc_hf.document.sentence import Candidate, Context, Sentence
+from lmgc_hf.document.signals import SecondaryEdge
 from lmgc_hf.document.trees import Node, Tree, binarize, build_forest, subtrees
 from lmgc_hf.document.views import Reading, readings
 from lmgc_hf.files import StrPath
@@ -64,6 +65,7 @@ class Document:
         words: ``(start, end)`` offsets of the caller's tokens, or ``None``.
         edus: Each has ``text``, ``start``, ``end`` and ``sentence``.
         roots: The trees in text order, which together cover every EDU. A lone EDU is a root too.
+        secondary_edges: Annotated relations that the trees have no room for.
         own_keys: What its JSON record held besides a result's keys. JSON is written with them.
         inventory: The ``(name, type)`` pairs to declare in rs3; the type is ``rst`` or ``multinuc``.
 
@@ -84,6 +86,7 @@ class Document:
     words: list[Span] | None = None
     edus: list[EDU] = field(default_factory=list)
     roots: list[Node] = field(default_factory=list)
+    secondary_edges: list[SecondaryEdge] = field(default_factory=list)
     own_keys: dict[str, Any] = field(default_factory=dict)
     inventory: Inventory = ()
     # Whether the blocks would not be found again from the text, so that the plain dict needs them.
@@ -93,7 +96,7 @@ class Document:
     # By sentence index, as the pipeline gives them with top_k above 1.
     alternatives: dict[int, Any] = field(default_factory=dict)
     token_rows: TokenRows | None = None
-    # What the source file held besides, such as "12 signals", to be named when the document is written.
+    # What the source file held besides, such as "features", to be named when the document is written.
     unread: tuple[str, ...] = ()
 
     formats: ClassVar[Formats]
@@ -123,10 +126,12 @@ class Document:
             lists["words"] = span_records(self.words)
         if self.stores_blocks:
             lists["blocks"] = [written(block, BLOCK) for block in self.blocks]
+        if self.secondary_edges:
+            lists["secondary_edges"] = [edge.to_dict() for edge in self.secondary_edges]
         for index, alternatives in self.alternatives.items():
             lists["sentences"][index]["alternatives"] = copy.deepcopy(alternatives)
         for identity, entry in identified(lists, lists) if self.entry_keys else ():
-            entry.update(copy.deepcopy(self.entry_keys.get(identity, {})))
+            entry.update(copy.deepcopy(without(self.entry_keys.get(identity, {}), *entry)))
         result = {"id": self.id, "text": self.text, **lists}
         for key, value in self.own_keys.items():
             while key in result or (key == "words" and isinstance(value, list)):
@@ -212,7 +217,13 @@ class Document:
         alternatives = {
             index: [tree.as_alternative(edges[index]) for tree in trees] for index, trees in enumerate(rivals)
         }
-        return replace(self, edus=edus, roots=build_forest(relations, len(edus)), alternatives=alternatives)
+        return replace(
+            self,
+            edus=edus,
+            roots=build_forest(relations, len(edus)),
+            alternatives=alternatives,
+            secondary_edges=[],
+        )
 
     def _readings(self) -> Iterator[Reading]:
         edus = [(edu.start, edu.end) for edu in self.edus]

@@ -17,9 +17,14 @@ RANGE = {"start": int, "end": int}
 BLOCK = {**RANGE, "kind": str, "level": int}
 EDU_ENTRY = {"text": str, **RANGE, "sentence": int}
 RELATION = {"left": [int], "right": [int], "nuclearity": str, "label": str, "score": float}
+SIGNAL_SPAN = {**RANGE, "text": str}
+SIGNAL = {"type": str, "subtype": str, "spans": [SIGNAL_SPAN], "score": float, "status": str, "source": str}
+# A relation has each of these only where it applies.
+RELATION_NOTES = {"checked": bool, "flat": bool, "signals": [SIGNAL]}
+SECONDARY_EDGE = {"source": [int], "target": [int], "label": str, "signals": [SIGNAL]}
 ALTERNATIVE = {"relations": [RELATION], "base_score": float, "reranker_score": float}
 SENTENCE = {**RANGE, "alternatives": [ALTERNATIVE]}
-# A result also has the caller's ``id``, of any type. Only some have alternatives, words or blocks.
+# A result also has the caller's ``id``, of any type. Only some have alternatives, or the last three.
 RESULT: dict[str, Shape] = {
     "text": str,
     "sentences": [SENTENCE],
@@ -27,8 +32,9 @@ RESULT: dict[str, Shape] = {
     "relations": [RELATION],
     "words": [RANGE],
     "blocks": [BLOCK],
+    "secondary_edges": [SECONDARY_EDGE],
 }
-_NAMES = {int: "a whole number", float: "a number", str: "a string"}
+_NAMES = {int: "a whole number", float: "a number", str: "a string", bool: "true or false"}
 
 
 def without(record: Record, *keys: str) -> dict[str, Any]:
@@ -73,7 +79,7 @@ def checked(value: Any, shape: Shape, place: str) -> Any:
     else:
         # Data frames turn 3 into 3.0 or a NumPy integer.
         is_number = isinstance(value, Real) and (shape is float or value % 1 == 0)
-        if isinstance(value, str) if shape is str else is_number:
+        if isinstance(value, shape) if shape in (str, bool) else is_number:
             return shape(value)
         expected = _NAMES[shape]
     raise ValueError(f"{place} is {value!r:.40}; expected {expected}")
@@ -116,5 +122,7 @@ def identified(record: Record, keys: Iterable[str]) -> Iterator[tuple[tuple[Any,
                 (start, split), (_, end) = entry["left"], entry["right"]
                 edges = (record["edus"][int(index)]["start"] for index in (start, split, end - 1))
                 yield (key, *edges, entry["nuclearity"], entry["label"]), entry
+            elif key == "secondary_edges":
+                yield (key, *entry["source"], *entry["target"], entry["label"]), entry
             else:
                 yield (key, entry["start"], entry["end"]), entry

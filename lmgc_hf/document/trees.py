@@ -13,6 +13,7 @@ from itertools import pairwise
 from typing import Any
 
 from lmgc_hf.document.schema import RELATION, Record, without, written
+from lmgc_hf.document.signals import Signal
 
 NUCLEARITIES = ("NS", "SN", "NN")
 SPAN = "span"  # What a nucleus carries when its sibling is a satellite.
@@ -21,7 +22,13 @@ SAME_UNIT = "same-unit"
 
 @dataclass(frozen=True)
 class Relation:
-    """An inner node of a binary tree, joining the EDUs ``[start, split)`` and ``[split, end)``."""
+    """An inner node of a binary tree, joining the EDUs ``[start, split)`` and ``[split, end)``.
+
+    Attributes:
+        checked: Whether it was kept, so that every later parse keeps it.
+        flat: Whether its halves are children of the node above it, which then has more than two.
+        signals: None where nobody has looked for any.
+    """
 
     start: int
     split: int
@@ -29,6 +36,9 @@ class Relation:
     nuclearity: str
     label: str
     score: float | None = field(default=None, compare=False)
+    checked: bool = field(default=False, compare=False, repr=False)
+    flat: bool = field(default=False, compare=False, repr=False)
+    signals: tuple[Signal, ...] | None = field(default=None, compare=False, repr=False)
 
     @property
     def left(self) -> list[int]:
@@ -47,7 +57,10 @@ class Relation:
 
     def to_dict(self) -> dict[str, Any]:
         """As a record of a result's ``relations``."""
-        return written(self, RELATION)
+        record = written(self, RELATION) | {key: True for key in ("checked", "flat") if getattr(self, key)}
+        if self.signals is not None:
+            record["signals"] = [signal.to_dict() for signal in self.signals]
+        return record
 
     def shifted(self, offset: int) -> Relation:
         """The same relation, ``offset`` EDUs later."""
@@ -91,7 +104,8 @@ class Node:
     """A node over the EDUs ``[start, end)``, with any number of children, or none for one EDU.
 
     ``role`` (``N`` or ``S``) and ``label`` describe the node under its parent, as a .dis file does;
-    both are ``None`` on a root. ``score`` belongs to the relation between the node's children.
+    both are ``None`` on a root. A satellite, or a nucleus after the first, has that relation's ``signals``.
+    ``score`` and ``checked`` belong to the relation between the node's children.
     """
 
     start: int
@@ -100,6 +114,8 @@ class Node:
     label: str | None = None
     children: list[Node] = field(default_factory=list, repr=False)
     score: float | None = None
+    checked: bool = False
+    signals: tuple[Signal, ...] | None = field(default=None, repr=False)
     # The document's text and this node's range in it. A copy for each node would be quadratic in a deep tree.
     _extent: tuple[str, int, int] = field(default=("", 0, 0), repr=False)
 
@@ -148,14 +164,17 @@ def _join_children(node: Node) -> Iterator[Relation]:
     first, last = nuclei[0], nuclei[-1]
     start, end = children[first].start, children[last].end
 
-    def relation(start: int, split: int, end: int, nuclearity: str, labelled: Node) -> Relation:
-        return Relation(start, split, end, nuclearity, labelled.label or SPAN, node.score)
+    def relation(
+        start: int, split: int, end: int, nuclearity: str, labelled: Node, bearer: Node | None = None
+    ) -> Relation:
+        notes = node.score, node.checked, (start, end) != (node.start, node.end), (bearer or labelled).signals
+        return Relation(start, split, end, nuclearity, labelled.label or SPAN, *notes)
 
     for index, following in pairwise(nuclei):
         nucleus = children[index]
         for satellite in children[index + 1 : following]:
             yield relation(nucleus.start, satellite.start, satellite.end, "NS", satellite)
-        yield relation(nucleus.start, children[following].start, end, "NN", nucleus)
+        yield relation(nucleus.start, children[following].start, end, "NN", nucleus, children[following])
     for satellite in reversed(children[:first]):
         start = satellite.start
         yield relation(start, satellite.end, end, "SN", satellite)
@@ -191,7 +210,8 @@ def leaves(count: int) -> list[Node]:
 
 
 def build_forest(relations: Sequence[Relation], edu_count: int) -> list[Node]:
-    """The roots of the binary trees, in text order. An EDU in no relation is a root."""
+    """The roots of the trees, in text order. An EDU in no relation is a root. It undoes ``binarize``."""
+    flat: set[Node] = set()
     root_at = {leaf.start: leaf for leaf in leaves(edu_count)}
     for relation in sorted(relations, key=lambda relation: relation.end - relation.start):
         children = []
@@ -204,8 +224,44 @@ def build_forest(relations: Sequence[Relation], edu_count: int) -> list[Node]:
                 )
             child.role, child.label = half.role, half.label
             children.append(child)
-        root_at[relation.start] = Node(relation.start, relation.end, children=children, score=relation.score)
-    return [root_at[start] for start in sorted(root_at)]
+        children[0 if relation.nuclearity == "SN" else 1].signals = relation.signals
+        root_at[relation.start] = Node(
+            relation.start, relation.end, children=children, score=relation.score, checked=relation.checked
+        )
+        if relation.flat:
+            flat.add(root_at[relation.start])
+    roots = [root_at[start] for start in sorted(root_at)]
+    for root in roots if flat else ():
+        for node in root.walk():
+            node.children = list(_flattened(node, flat))
+    return roots
+
+
+def _flattened(node: Node, flat: set[Node]) -> Iterator[Node]:
+    """Its children, with flat ones replaced by their own wherever ``binarize`` would put them back."""
+    pending = _halves(node, NUCLEARITIES)
+    while pending:
+        child, kinds = pending.pop()
+        if child not in flat or _nuclearity(child) not in kinds or child.checked != node.checked:
+            yield child
+            continue
+        nucleus = next(each for each in child.children if each.role == "N")
+        nucleus.signals = child.signals
+        if nucleus.label == SPAN:
+            nucleus.label = child.label
+        pending += _halves(child, kinds)
+
+
+def _halves(node: Node, kinds: Sequence[str]) -> list[tuple[Node, Sequence[str]]]:
+    """Right and then left, each with the nuclearities that it may have if it is flat."""
+    if not node.children:
+        return []
+    left, right = {"NS": (kinds, ()), "SN": ((), ("SN", "NN")), "NN": (("NS",), ("NN",))}[_nuclearity(node)]
+    return [(node.children[1], right), (node.children[0], left)]
+
+
+def _nuclearity(node: Node) -> str:
+    return "".join(child.role or "" for child in node.children)
 
 
 def read_relations(entries: Iterable[Record], edu_count: int) -> list[Relation]:

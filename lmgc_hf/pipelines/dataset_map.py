@@ -76,7 +76,7 @@ class MapCall:
 def _arrow_types(options: Options) -> dict[str, Any]:
     from pyarrow import float64, int64, list_, string, struct
 
-    shape = RESULT if options.layout != "auto" else without(RESULT, "blocks")
+    shape = without(RESULT, "secondary_edges", *(["blocks"] if options.layout == "auto" else []))
     if options.top_k == 1:
         shape = {**shape, "sentences": [without(SENTENCE, "alternatives")]}
     types = {int: int64(), float: float64(), str: string()}

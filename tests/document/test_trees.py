@@ -1,6 +1,11 @@
-import pytest
+from dataclasses import replace
 
-from lmgc_hf.document.trees import Node, Relation, binarize, subtrees
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lmgc_hf.document.trees import Node, Relation, binarize, build_forest, subtrees
+from tests.document.examples import forests, quick
 
 
 def flat_node(*children):
@@ -31,3 +36,16 @@ def test_only_a_node_s_own_edus_are_a_subtree():
     tree = binarize(flat_node(*[("N", "list")] * 3))
     assert subtrees(tree, [0, 1, 3]) == [(), (Relation(0, 1, 2, "NN", "list"),)]
     assert subtrees(tree, [0, 2]) == [None]
+
+
+@quick
+@given(forests(), st.randoms())
+def test_flat_marks_in_any_place_change_no_relation(annotated, random):
+    marked = [
+        replace(each, flat=random.random() < 0.8, checked=random.random() < 0.2, signals=(each.split,))
+        for each in annotated.relations()
+    ]
+    again = [each for root in build_forest(marked, len(annotated.edus)) for each in binarize(root)]
+    assert [(each, each.checked, each.signals) for each in again] == [
+        (each, each.checked, each.signals) for each in marked
+    ]

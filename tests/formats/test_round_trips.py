@@ -28,7 +28,7 @@ def test_any_tree_survives(folder, name, original):
     again = copy(original, name, folder)
     assert texts(again) == texts(original)
     assert relations(again) == relations(original)
-    assert name.startswith("json") or shape(again) == shape(original)
+    assert shape(again) == shape(original)
 
 
 @pytest.mark.parametrize("name", FORMATS)

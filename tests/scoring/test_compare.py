@@ -92,7 +92,6 @@ def test_every_output_counts_the_unpaired_documents(tmp_path, capsys, view):
 
 @quick
 @given(forests())
-@pytest.mark.filterwarnings("ignore:.*binarised")
 def test_a_document_agrees_with_itself_in_other_formats(tmp_path_factory, annotated):
     folder = tmp_path_factory.getbasetemp()
     for name in ("same.rs3", "same.json"):
