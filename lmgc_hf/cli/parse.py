@@ -46,6 +46,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_arguments(parser)
     parser.add_argument("--resegment", action="store_true", help="ignore the EDUs of annotated files")
     parser.add_argument(
+        "--keep",
+        choices=["all", "none"],
+        help="which relations of annotated files to parse around (default: the checked ones)",
+    )
+    parser.add_argument(
         "--layout",
         choices=LAYOUTS,
         default="auto",
@@ -110,7 +115,13 @@ def _check_together(args: argparse.Namespace, output_format: str) -> None:
         raise ValueError("only JSON holds the alternatives of --top-k; add --to json")
     if args.no_parse and output_format in TABLES:
         raise ValueError("a table has a row for each relation, and --no-parse finds none; try --to edus")
-    if args.min_score is not None and args.scope != "document":
+    if args.keep == "all" and (args.resegment or args.no_parse):
+        raise ValueError(
+            "--keep all keeps EDUs and trees, so it goes with neither --resegment nor --no-parse"
+        )
+    if args.keep == "all" and not WRITERS[output_format].holds_trees:
+        raise ValueError(f"--keep all keeps trees, which the {output_format} format cannot hold")
+    if args.min_score is not None and args.scope != "document" and (args.scope or args.keep != "all"):
         raise ValueError("--min-score leaves out links between sentences, so it needs --scope document")
     if args.scope == "document" and args.no_parse:
         raise ValueError("--scope document builds a tree, so it does not go with --no-parse")
@@ -132,6 +143,7 @@ def _pipeline_options(args: argparse.Namespace, output_format: str) -> dict[str,
         "labels": args.labels,
         "layout": args.layout,
         "language": args.language,
+        "keep": args.keep,
     }
     chosen = ("num_candidates", "top_k", "quantize", "dtype", "batch_size", "revision", "scope", "min_score")
     return options | {name: getattr(args, name) for name in chosen if getattr(args, name) is not None}

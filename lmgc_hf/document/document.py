@@ -204,15 +204,18 @@ class Document:
 
         Args:
             views: Its ``sentence_views``, segmented and perhaps parsed.
-            links: Relations whose leaves are the sentences.
+            links: Relations whose leaves are the sentences, or their pieces where they are cut.
             rivals: For each sentence, the trees to list as its alternatives.
         """
         spans = [reading.edu_spans(view) for reading, view in zip(self._readings(), views, strict=True)]
         edus = edus_at(self.text, (span for own in spans for span in own), self.sentences)
         edges = list(accumulate(map(len, spans), initial=0))
+        pieces = sorted(
+            [*edges, *(edges[index] + cut for index, view in enumerate(views) for cut in view.cuts)]
+        )
         relations = [
             *(each.shifted(edges[index]) for index, view in enumerate(views) for each in view.tree or ()),
-            *(link.over(edges) for link in links),
+            *(link.over(pieces) for link in links),
         ]
         alternatives = {
             index: [tree.as_alternative(edges[index]) for tree in trees] for index, trees in enumerate(rivals)

@@ -5,8 +5,10 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
+from lmgc_hf.document.constraints import NOTHING, Constraints
 from lmgc_hf.document.schema import ALTERNATIVE, Record, covering, entries, without, written
 from lmgc_hf.document.trees import Tree, build_forest, in_tree_order, read_relations
 from lmgc_hf.text.words import Span, split_words, trimmed
@@ -42,6 +44,8 @@ class Sentence:
         edu_starts: The index of each EDU's first word, beginning with 0.
         tree: The relations over those EDUs; empty for a single EDU.
         context: Its neighbours, if it is a view of a document.
+        kept: The nodes that a parser must give it.
+        cuts: The EDUs at which a kept relation that reaches into another sentence cuts this one.
     """
 
     text: str
@@ -49,6 +53,8 @@ class Sentence:
     edu_starts: tuple[int, ...] | None = None
     tree: Tree | None = None
     context: Context | None = field(default=None, compare=False, repr=False)
+    kept: Constraints = field(default=NOTHING, compare=False, repr=False)
+    cuts: tuple[int, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def document(self) -> Any:
@@ -77,6 +83,19 @@ class Sentence:
         """Each EDU's code-point range in ``text``."""
         edges = self.edu_edges
         return [(self.words[edges[i]][0], self.words[edges[i + 1] - 1][1]) for i in range(len(edges) - 1)]
+
+    def pieces(self) -> list[Sentence]:
+        """The stretches between its cuts, which are linked as if they were sentences."""
+        edges = self.edu_edges
+        runs = [edges[first : end + 1] for first, end in pairwise([0, *self.cuts, len(edges) - 1])]
+        return (
+            [
+                Sentence(self.text, self.words[run[0] : run[-1]], tuple(edge - run[0] for edge in run[:-1]))
+                for run in runs
+            ]
+            if self.cuts
+            else [self]
+        )
 
     def relabelled(self, classes: Mapping[str, str]) -> Sentence:
         """With each label replaced by its class. A label without one stays."""

@@ -268,21 +268,22 @@ def read_relations(entries: Iterable[Record], edu_count: int) -> list[Relation]:
     """From a result's ``relations``, whose types are checked already. Each must make sense alone."""
     relations = []
     for index, entry in enumerate(entries):
-        if fault := _fault(entry, edu_count):
+        if fault := relation_fault(entry, edu_count):
             raise ValueError(f"relations[{index}] {fault}")
         relations.append(Relation.from_dict(entry))
     return relations
 
 
-def _fault(entry: Record, edu_count: int) -> str | None:
+def relation_fault(entry: Record, edu_count: int, may_be_open: bool = False) -> str | None:
+    """What is wrong with an entry, if anything. One that ``may_be_open`` needs only its two halves."""
     left, right = entry["left"] or [], entry["right"] or []
     if (len(left), len(right)) != (2, 2) or left[1] != right[0]:
         return 'needs adjacent ranges: "left": [0, 1], "right": [1, 2]'
     if not 0 <= left[0] < right[0] < right[1] <= edu_count:
         return f"must join two non-empty ranges of the {edu_count} EDUs"
-    if entry["nuclearity"] not in NUCLEARITIES:
+    if entry["nuclearity"] not in NUCLEARITIES and (entry["nuclearity"] or not may_be_open):
         return f"has the nuclearity {entry['nuclearity']!r}; expected NS, SN or NN"
-    if not (entry["label"] or "").strip():
+    if not ((entry["label"] or "").strip() or may_be_open):
         return "has no label"
     if not math.isfinite(entry["score"] or 0):
         return f"has the score {entry['score']!r}; expected a number or null"

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from lmgc_hf.document import Document
+from lmgc_hf.document.constraints import Constraints, is_within_one
 from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.models.linker.chart import Passage
 from lmgc_hf.models.linker.features import places_of
@@ -24,7 +25,7 @@ _LOWEST_PROBABILITY = 1e-3
 class Analysis:
     """The chosen analysis of a sentence, and the candidates of each head that ran, best first.
 
-    ``vector`` is what the linker read in its words.
+    ``vector`` is what the linker read in its words, with a row for each piece if the sentence is cut.
     """
 
     sentence: Sentence
@@ -44,14 +45,27 @@ class Analysis:
             trees[rank] = replace(tree, sentence=with_scores(tree.sentence, evidence, weights))
         return self._with(trees)
 
+    def keeping(self, kept: Constraints) -> Analysis:
+        """With the kept relations as they were given, and with nothing above the pieces of a cut sentence."""
+        edges = [0, *self.sentence.cuts, len(self.sentence.edu_edges) - 1]
+
+        def shown(sentence: Sentence) -> Sentence:
+            inside = (each for each in sentence.tree or () if is_within_one(edges, each.start, each.end))
+            return replace(sentence, tree=kept.laid_over(inside))
+
+        return self._with([replace(tree, sentence=shown(tree.sentence)) for tree in self.trees])
+
     def _with(self, trees: list[Candidate]) -> Analysis:
         return replace(self, sentence=trees[0].sentence, trees=trees) if trees else self
 
 
 def passage(document: Document, analyses: Sequence[Analysis]) -> Passage:
     """The document as the linker takes it."""
-    vectors = torch.stack([each.vector for each in analyses])
-    return Passage([each.sentence for each in analyses], places_of(document), vectors)
+    sentences, places = [], []
+    for each, place in zip(analyses, places_of(document), strict=True):
+        sentences += each.sentence.pieces()
+        places += [place, *[replace(place, opens=False)] * len(each.sentence.cuts)]
+    return Passage(sentences, places, torch.vstack([each.vector for each in analyses]))
 
 
 def relation_evidence(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from numbers import Real
 
+from lmgc_hf.document.keeping import Keep, check_keep
 from lmgc_hf.text.blocks import check_layout
 from lmgc_hf.text.languages import primary_language
 
@@ -22,9 +23,11 @@ class Options:
     scope: str = "sentence"
     min_score: float | None = None
     language: str | None = None
+    keep: Keep = None
 
     def __post_init__(self) -> None:
         check_layout(self.layout)
+        check_keep(self.keep)
         if self.language is not None:
             primary_language(self.language)
         if self.labels not in ("fine", "coarse"):
@@ -46,6 +49,8 @@ class Options:
 
     def check_together(self) -> None:
         """Refuse options that contradict each other. A pipeline's and a call's must be merged first."""
+        if self.keep and self.keep != "none" and not self.parse:
+            raise ValueError("keep names relations for the trees to hold, so it needs parse=True")
         if self.scope == "document" and not self.parse:
             raise ValueError("scope='document' joins the trees of sentences, so it needs parse=True")
         if self.min_score is not None and self.scope != "document":

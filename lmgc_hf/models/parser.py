@@ -1,5 +1,6 @@
 """The neural base parser: a CRF over labelled binary trees, decoded by k-best CKY."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from lmgc_hf.decoding.cky import all_splits, k_best_trees, log_partition
+from lmgc_hf.document.constraints import Constraints, crosses
 from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.document.trees import Relation, Tree, in_tree_order
 from lmgc_hf.models.configuration import ChartParserConfig
@@ -83,26 +85,34 @@ class ChartParser(RelationInventory, WordEncoderPart):
         runtime: Runtime = DEFAULT_RUNTIME,
         states: Sequence[Tensor] | None = None,
     ) -> list[list[Candidate]]:
-        """The ``k`` most probable trees over each sentence's EDUs, best first."""
+        """The ``k`` most probable trees of each sentence that have its ``kept`` nodes, best first."""
         states = self.encode(sentences, runtime) if states is None else states
         edges = [sentence.edu_edges for sentence in sentences]
         fitting = [index for index, row in enumerate(edges) if len(row) - 1 <= self.config.max_chart_edus]
-        decoded = self._decode([states[index] for index in fitting], [edges[index] for index in fitting], k)
+        kept = [sentences[index].kept for index in fitting]
+        decoded = self._decode(
+            [states[index] for index in fitting], [edges[index] for index in fitting], kept, k
+        )
         trees = dict(zip(fitting, decoded, strict=True))
         return [
             [
                 Candidate(replace(sentence, tree=tree), score)
-                for score, tree in trees.get(index) or [self._decode_in_pieces(states[index], edges[index])]
+                for score, tree in trees.get(index) or [self._decode_in_pieces(states[index], sentence)]
             ]
             for index, sentence in enumerate(sentences)
         ]
 
     def _decode(
-        self, states: Sequence[Tensor], edges: Sequence[Sequence[int]], k: int
+        self, states: Sequence[Tensor], edges: Sequence[Sequence[int]], kept: Sequence[Constraints], k: int
     ) -> list[list[tuple[float, Tree]]]:
         results: list[list[tuple[float, Tree]]] = [[(0.0, ())] for _ in edges]
         pairs = self.config.relations
         for size, rows, scores in self._charts(states, edges):
+            for position, row in enumerate(rows):
+                if kept[row]:
+                    scores[position].masked_fill_(
+                        ~self._allowed(kept[row], size).to(scores.device), -math.inf
+                    )
             totals = log_partition(scores, size).tolist()
             for row, total, trees in zip(rows, totals, k_best_trees(scores, size, k), strict=True):
                 results[row] = [
@@ -111,15 +121,29 @@ class ChartParser(RelationInventory, WordEncoderPart):
                 ]
         return results
 
-    def _decode_in_pieces(self, states: Tensor, edges: Sequence[int]) -> tuple[float, Tree]:
+    def _allowed(self, kept: Constraints, size: int) -> Tensor:
+        """``[splits, labels]``."""
+        splits, pairs = all_splits(size), self.config.relations
+        spans = {(start, end) for start, _, end in splits}
+        crossing = {span for span in spans if any(crosses(span, other) for other in kept.spans)}
+        allowed = torch.tensor([[(start, end) not in crossing] for start, _, end in splits]).repeat(
+            1, len(pairs)
+        )
+        for relation, mask in kept.label_masks(pairs):
+            allowed[splits.index((relation.start, relation.split, relation.end))] = torch.tensor(mask)
+        return allowed
+
+    def _decode_in_pieces(self, states: Tensor, sentence: Sentence) -> tuple[float, Tree]:
         """Parse runs of EDUs that fit a chart, then runs of those runs, until one is left."""
+        edges, longest = sentence.edu_edges, self.config.max_chart_edus
         total, relations, cuts = 0.0, [], list(range(len(edges)))
-        step = self.config.max_chart_edus
         while len(cuts) > 2:
-            runs = [cuts[start : start + step + 1] for start in range(0, len(cuts) - 1, step)]
+            sections = sentence.kept.over(cuts).sections(len(cuts) - 1, longest, lambda _, ends: ends[-1])
+            runs = [cuts[start : end + 1] for start, end in pairwise(sections)]
             decoded = self._decode(
                 [states[edges[run[0]] : edges[run[-1]]] for run in runs],
                 [[edges[cut] - edges[run[0]] for cut in run] for run in runs],
+                [sentence.kept.over(run) for run in runs],
                 k=1,
             )
             for run, [(score, tree)] in zip(runs, decoded, strict=True):

@@ -10,15 +10,19 @@ from torch import Tensor
 
 from lmgc_hf.checkpoints.backbones import HUB_ARGUMENTS, checkpoint_folder, stored_config
 from lmgc_hf.document import Document
+from lmgc_hf.document.constraints import NOTHING, Constraints
+from lmgc_hf.document.keeping import constraints_of
 from lmgc_hf.document.labels import Inventory, coarse_inventory, coarse_labels
 from lmgc_hf.document.sentence import Candidate, Sentence
-from lmgc_hf.document.trees import Tree, confident
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.files import StrPath
 from lmgc_hf.limits import MAX_SENTENCE_EDUS
-from lmgc_hf.models.analysis import Analysis, passage
+from lmgc_hf.models.analysis import Analysis
+from lmgc_hf.models.cache import Cache, recall
 from lmgc_hf.models.configuration import RSTConfig
+from lmgc_hf.models.framing import Frame
 from lmgc_hf.models.options import DEFAULT_OPTIONS, Options
+from lmgc_hf.models.parser import ChartParser
 from lmgc_hf.models.part import Checkpoint, Part
 from lmgc_hf.models.roles import ROLES, Parser, Segmenter, load_parts, register
 from lmgc_hf.reranking import Mixing, Reranker, rerank
@@ -109,8 +113,13 @@ class RSTModel(Checkpoint):
         parser_loss = self.parser(sentences, states if self.parser.shares_encoder else None)["loss"]
         return {"loss": self.segmenter(sentences, states)["loss"] + parser_loss, "states": states}
 
-    def predict(self, documents: Sequence[Document], options: Options = DEFAULT_OPTIONS) -> list[Document]:
-        """The documents with sentences, EDUs and trees. Each keeps the sentences and EDUs that it has."""
+    def predict(
+        self, documents: Sequence[Document], options: Options = DEFAULT_OPTIONS, cache: Cache | None = None
+    ) -> list[Document]:
+        """The documents with sentences, EDUs and trees. Each keeps its sentences, EDUs and checked relations.
+
+        ``cache`` is a dict in which to leave, and to find, what the next parse of the same text can reuse.
+        """
         if any(module.training for module in self.modules()):
             self.eval()  # After fine-tuning, dropout would make results random.
         if not (options.rerank and (self.segmentation_rerankers or self.tree_rerankers)):
@@ -119,8 +128,25 @@ class RSTModel(Checkpoint):
         self.check(options)
 
         documents = [self.find_sentences(document, options) for document in documents]
-        analyses = self.decode([view for each in documents for view in each.sentence_views()], options)
-        return self.annotate(documents, analyses, options)
+        if options.keep and not isinstance(options.keep, str):
+            documents = [self._with_edus(document, options, cache) for document in documents]
+        kept = [constraints_of(each, options.keep) if options.parse else NOTHING for each in documents]
+        frames = [Frame(*pair, options.scope) for pair in zip(documents, kept, strict=True)]
+        reading = replace(
+            options, scope="document" if any(each.needs_linker for each in frames) else "sentence"
+        )
+        self.check(replace(reading, min_score=None))
+        analyses = self.decode([view for each in frames for view in each.sentence_views()], reading, cache)
+        return self.annotate(documents, analyses, options, kept)
+
+    def _with_edus(self, document: Document, options: Options, cache: Cache | None) -> Document:
+        """Relations to keep count EDUs, so a text that has none is segmented first."""
+        if document.edus:
+            return document
+        analyses = self.decode(
+            document.sentence_views(), replace(options, scope="sentence", parse=False), cache
+        )
+        return document.with_analyses([each.sentence for each in analyses])
 
     def check(self, options: Options) -> None:
         """Refuse options that contradict each other, or that need a part which the model lacks."""
@@ -150,11 +176,16 @@ class RSTModel(Checkpoint):
         return replace(split, sentences=cut_run_ons(split.text, split.sentences, edu_starts))
 
     @torch.no_grad()
-    def decode(self, sentences: Sequence[Sentence], options: Options = DEFAULT_OPTIONS) -> list[Analysis]:
+    def decode(
+        self, sentences: Sequence[Sentence], options: Options = DEFAULT_OPTIONS, cache: Cache | None = None
+    ) -> list[Analysis]:
         """Step 2. Encode once, then run the heads. A sentence keeps any EDUs that it has."""
         analyses: list[Analysis] = []
         for group in _groups(sentences):
-            analyses += self.run_heads(group, self._encode(group, options), options)
+            if cache is None:
+                analyses += self.run_heads(group, self._encode(group, options), options)
+            else:
+                analyses += recall(self, group, options, cache)
         return analyses
 
     @torch.no_grad()
@@ -167,26 +198,36 @@ class RSTModel(Checkpoint):
         if options.parse:
             self._parse(analyses, states, options)
         if options.scope == "document":
-            for analysis, vector in zip(analyses, self.linker.read(list(states.values())), strict=True):
-                analysis.vector = vector
+            sizes = [[len(piece.words) for piece in each.sentence.pieces()] for each in analyses]
+            pieces = [piece for index, own in enumerate(sizes) for piece in states[index].split(own)]
+            for analysis, rows in zip(
+                analyses, self.linker.read(pieces).split(list(map(len, sizes))), strict=True
+            ):
+                analysis.vector = rows.squeeze(0)
         return analyses
 
     def annotate(
-        self, documents: Sequence[Document], analyses: Sequence[Analysis], options: Options = DEFAULT_OPTIONS
+        self,
+        documents: Sequence[Document],
+        analyses: Sequence[Analysis],
+        options: Options = DEFAULT_OPTIONS,
+        kept: Sequence[Constraints] = (),
     ) -> list[Document]:
         """Step 3. Each document takes the analyses of its sentences, and the links between those."""
         remaining, inventory = iter(self.conclude(analyses, options)), self._inventory(options.labels)
         annotated = []
-        for document in documents:
-            own = list(islice(remaining, len(document.sentences)))
-            links: Tree = ()
-            if options.scope == "document" and own:
-                links = self.linker.link(
-                    passage(document, own), options.labels, self._scores_links(options.labels)
-                )
+        for document, constraints in zip(documents, kept or [NOTHING] * len(documents), strict=True):
+            frame = Frame(document, constraints, options.scope)
+            own = frame.keeping(list(islice(remaining, len(document.sentences))))
+            links = frame.links(
+                self.linker, own, options, frame.needs_linker and self._scores_links(options.labels)
+            )
             rivals = [each.trees[: options.top_k] for each in own] if options.top_k > 1 else []
-            views, links = [each.sentence for each in own], confident(links, options.min_score or 0.0)
-            annotated.append(replace(document, inventory=inventory).with_analyses(views, links, rivals))
+            parsed = document.with_analyses([each.sentence for each in own], links, rivals)
+            if constraints:
+                parsed.secondary_edges = document.secondary_edges
+            parsed.inventory = (document.inventory if constraints else ()) or inventory
+            annotated.append(parsed)
         return annotated
 
     def conclude(self, analyses: Sequence[Analysis], options: Options = DEFAULT_OPTIONS) -> list[Analysis]:
@@ -209,7 +250,7 @@ class RSTModel(Checkpoint):
         read = [
             index
             for index, each in enumerate(sentences)
-            if options.scope == "document" or each.edu_starts is None or (parses and len(each.edu_starts) > 1)
+            if options.scope == "document" or each.edu_starts is None or (parses and _is_open(each))
         ]
         states = self.segmenter.encode([sentences[index] for index in read], self.runtime(options))
         return dict(zip(read, states, strict=True))
@@ -225,9 +266,13 @@ class RSTModel(Checkpoint):
             analysis.sentence, analysis.segmentations = candidates[0].sentence, candidates
 
     def _parse(self, analyses: Sequence[Analysis], states: Mapping[int, Tensor], options: Options) -> None:
-        pending = {index: each for index, each in enumerate(analyses) if _edu_count(each.sentence) > 1}
+        pending = {index: each for index, each in enumerate(analyses) if _is_open(each.sentence)}
         runtime, k = self.runtime(options), options.num_candidates or self.config.num_candidates
         sentences = [each.sentence for each in pending.values()]
+        if any(each.kept for each in sentences) and not isinstance(self.parser, ChartParser):
+            raise CheckpointError(
+                "this model's parser cannot keep part of a sentence's tree; use a bundled model"
+            )
         shared = [states[index] for index in pending] if self.parser.shares_encoder else None
         proposed = self.parser.propose(sentences, max(self._pool(options), options.top_k), runtime, shared)
         rerankers = list(self.tree_rerankers) if options.rerank else []
@@ -237,7 +282,9 @@ class RSTModel(Checkpoint):
         for analysis, best, rest in zip(pending.values(), ranked, proposed, strict=True):
             analysis.trees = best + rest[k:]
         for analysis in analyses:
-            analysis.trees = analysis.trees or [Candidate(replace(analysis.sentence, tree=()), 0.0)]
+            analysis.trees = analysis.trees or [
+                Candidate(replace(analysis.sentence, tree=analysis.sentence.kept.relations), 0.0)
+            ]
             analysis.sentence = analysis.trees[0].sentence
 
     def _pool(self, options: Options) -> int:
@@ -271,11 +318,14 @@ def _groups(sentences: Sequence[Sentence]) -> Iterator[Sequence[Sentence]]:
             start, words = end, 0
 
 
-def _edu_count(sentence: Sentence) -> int:
+def _is_open(sentence: Sentence) -> bool:
+    """Whether a parser has anything to decide in it."""
     count = len(sentence.edu_edges) - 1
+    if sentence.kept.settles(count - 1):
+        return False
     if count > MAX_SENTENCE_EDUS:
         raise ValueError(
             f"the sentence that begins {sentence.text[:40]!r} has {count:,} EDUs, and the limit is "
             f"{MAX_SENTENCE_EDUS:,}. Split it, with a blank line for example."
         )
-    return count
+    return True

@@ -2,8 +2,9 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass, fields
+from functools import partial
 from itertools import compress
 from operator import not_
 from typing import Any
@@ -15,8 +16,10 @@ from transformers.pipelines import PIPELINE_REGISTRY
 
 from lmgc_hf.bundled import MULTILINGUAL_MODEL, UNNAMED_MODEL, resolve_model
 from lmgc_hf.document import Document
+from lmgc_hf.document.keeping import Keep
 from lmgc_hf.files import StrPath
 from lmgc_hf.inputs.values import is_single, read_document, rows_of
+from lmgc_hf.models.cache import Cache
 from lmgc_hf.models.options import Options
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.pipelines.dataset_map import MapCall
@@ -64,30 +67,34 @@ class RSTPipeline(Pipeline):
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:
         """What ``parse`` gives, as plain dicts."""
-        options = self._options(kwargs)
+        cache, options = kwargs.pop("cache", None), self._options(inputs, kwargs)
         if mapped := MapCall.of(inputs, caller=sys._getframe(1).f_globals.get("__name__")):
             return mapped.columns(list(map(self.postprocess, self._stream(mapped.rows(), options))), options)
-        return _shaped_like(inputs, lambda: map(self.postprocess, self._stream(rows_of(inputs), options)))
+        return _shaped_like(
+            inputs, lambda: map(self.postprocess, self._stream(rows_of(inputs), options, cache=cache))
+        )
 
-    def parse(self, inputs: Any, *, warn: bool = True, **kwargs: Any) -> Any:
+    def parse(self, inputs: Any, *, warn: bool = True, cache: Cache | None = None, **kwargs: Any) -> Any:
         """A ``Document`` for each input. Without ``warn``, the caller sees to ``language_warning`` itself.
+
+        ``cache`` is a dict of the caller's. With it, parsing a text again encodes nothing again.
 
         >>> parser.parse("We left early because they waited.").nuclei()
         ['We left early']
         """
-        options = self._options(kwargs)
-        return _shaped_like(inputs, lambda: self._stream(rows_of(inputs), options, warn))
+        options = self._options(inputs, kwargs)
+        return _shaped_like(inputs, lambda: self._stream(rows_of(inputs), options, warn, cache))
 
     def _stream(
-        self, rows: Iterable[tuple[str, Any]], options: Options, warn: bool = True
+        self, rows: Iterable[tuple[str, Any]], options: Options, warn: bool = True, cache: Cache | None = None
     ) -> Iterator[Document]:
         documents: list[Document] = []
-        characters = 0
+        characters, forward = 0, partial(self.forward, options=options, cache=cache)
         for place, value in rows:
             try:
-                document = self.preprocess(value)
+                document = self.preprocess(value, options.keep)
             except (TypeError, ValueError) as error:
-                yield from self.forward(documents, options=options)  # What came before is not lost.
+                yield from forward(documents)  # What came before is not lost.
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"{place}: {error}" if place else str(error)) from None
             if warn and (doubt := self.language_warning(document.text, options.language)):
@@ -96,21 +103,23 @@ class RSTPipeline(Pipeline):
             documents.append(document)
             characters += len(document.text)
             if characters >= _CHARACTERS_AT_ONCE or len(documents) >= _DOCUMENTS_AT_ONCE:
-                yield from self.forward(documents, options=options)
+                yield from forward(documents)
                 documents, characters = [], 0
-        yield from self.forward(documents, options=options)
+        yield from forward(documents)
 
-    def preprocess(self, input_: Any) -> Document:
-        """One input, checked, as a document."""
-        return read_document(input_)
+    def preprocess(self, input_: Any, keep: Keep = None) -> Document:
+        """One input, checked, as a document. A result counts as its text, unless some of it is to be kept."""
+        return read_document(Document.from_dict(input_) if _has_something_to_keep(input_, keep) else input_)
 
-    def _forward(self, documents: list[Document], options: Options) -> list[Document]:
+    def _forward(
+        self, documents: list[Document], options: Options, cache: Cache | None = None
+    ) -> list[Document]:
         is_foreign = [
             self._chooses_model and not is_english(each.text, options.language) for each in documents
         ]
         foreign = list(compress(documents, is_foreign))
-        others = iter(self._multilingual_model().predict(foreign, options) if foreign else ())
-        own = iter(self.model.predict(list(compress(documents, map(not_, is_foreign))), options))
+        others = iter(self._multilingual_model().predict(foreign, options, cache) if foreign else ())
+        own = iter(self.model.predict(list(compress(documents, map(not_, is_foreign))), options, cache))
         return [next(others if each else own) for each in is_foreign]
 
     def postprocess(self, document: Document) -> dict[str, Any]:
@@ -121,9 +130,14 @@ class RSTPipeline(Pipeline):
         # `Dataset.map` finds its cache by a hash of this, which use must not change.
         return {**vars(self), "_multilingual": None}
 
-    def _options(self, kwargs: dict[str, Any]) -> Options:
+    def _options(self, inputs: Any, kwargs: dict[str, Any]) -> Options:
         _, settings, _ = self._sanitize_parameters(**kwargs)
-        return Options(**{"batch_size": self._batch_size, **self._forward_params, **settings})
+        settings = {"batch_size": self._batch_size, **self._forward_params, **settings}
+        if settings.get("keep") == "all":
+            settings.setdefault("scope", "document")
+        elif isinstance(keep := settings.get("keep"), list | tuple) and keep and not is_single(inputs):
+            raise ValueError("a list of relations to keep belongs to one document; parse each on its own")
+        return Options(**settings)
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         kwargs.pop("num_workers", None)
@@ -159,6 +173,13 @@ class RSTPipeline(Pipeline):
     def push_to_hub(self, repo_id: str, **kwargs: Any) -> CommitInfo:
         """Publish the model, as ``model.push_to_hub`` does. The pipeline's options are not part of it."""
         return self.model.push_to_hub(repo_id, **kwargs)
+
+
+def _has_something_to_keep(value: Any, keep: Keep) -> bool:
+    relations = value.get("relations") if isinstance(value, Mapping) else None
+    if not isinstance(relations, list) or not value.get("edus") or keep == "none":
+        return False
+    return bool(keep) or any(isinstance(each, Mapping) and each.get("checked") is True for each in relations)
 
 
 def _shaped_like(inputs: Any, stream: Callable[[], Iterator[Any]]) -> Any:

@@ -10,31 +10,38 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from lmgc_hf.decoding.top_down import Floats, Indices, best_tree, node_probabilities
+from lmgc_hf.document.constraints import NOTHING, Constraints, crosses
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.document.trees import Relation
 from lmgc_hf.models.linker.features import TOPIC_POOLS, Features, Place
 from lmgc_hf.models.linker.network import Nodes
 
 
-def allowed_spans(places: Sequence[Place]) -> NDArray[np.bool_]:
+def allowed_spans(places: Sequence[Place], kept: Constraints = NOTHING) -> NDArray[np.bool_]:
     """By start and end, whether a run of sentences may be a node.
 
     Headings of several levels are their author's own outline. So each must be a node with all that is under
     it, and so must that body alone. With one level, a title looks like any heading, so nothing is fixed.
+    What is ``kept`` overrules the outline.
     """
     size = len(places)
-    allowed = np.ones((size + 1, size + 1), bool)
+    allowed, nodes = np.ones((size + 1, size + 1), bool), set(kept.spans)
     headings = {at: place.level for at, place in enumerate(places) if place.opens and place.kind == "heading"}
     for start, level in headings.items() if len(set(headings.values())) > 1 else ():
         end = next((at for at, other in headings.items() if at > start and other <= level), size)
         body = next((at for at in range(start + 1, end) if places[at].opens), end)
-        for first in (start, body):
-            allowed[:first, first + 1 : end] = allowed[first + 1 : end, end + 1 :] = False
+        outline = (start, end), (body, end)
+        nodes.update(span for span in outline if not any(crosses(span, other) for other in kept.spans))
+    for first, end in nodes:
+        allowed[:first, first + 1 : end] = allowed[first + 1 : end, end + 1 :] = False
     return allowed
 
 
 def section_edges(
-    places: Sequence[Place], longest: int, splits: Callable[[int, int], Sequence[float]]
+    places: Sequence[Place],
+    longest: int,
+    splits: Callable[[int, int], Sequence[float]],
+    kept: Constraints = NOTHING,
 ) -> list[int]:
     """The first sentence of each section, and then the number of sentences.
 
@@ -43,13 +50,12 @@ def section_edges(
     Args:
         splits: The probability of each split of a range of sentences.
     """
-    edges = [0]
-    while len(places) - (start := edges[-1]) > longest:
-        likelihoods = splits(start, start + longest)
-        # No section is very short, so each round of joining sections leaves far fewer.
-        cuts = range(start + max(longest // 4, 2), start + longest)
-        edges.append(max((_rank(places[cut]), likelihoods[cut - start - 1], cut) for cut in cuts)[-1])
-    return [*edges, len(places)]
+
+    def choose(start: int, cuts: list[int]) -> int:
+        likelihoods = dict(enumerate(splits(start, start + longest), start + 1))
+        return max((_rank(places[cut]), likelihoods[cut], cut) for cut in cuts if cut in likelihoods)[-1]
+
+    return kept.sections(len(places), longest, choose)
 
 
 def _rank(place: Place) -> tuple[bool, bool, int]:
@@ -79,14 +85,17 @@ class Passage:
 
 
 class Chart:
-    """The mean of a linker's networks over one section."""
+    """The mean of a linker's networks over one section, among the trees that have the ``kept`` nodes."""
 
-    def __init__(self, linker: Any, passage: Passage) -> None:
+    def __init__(self, linker: Any, passage: Passage, kept: Constraints = NOTHING) -> None:
         config = linker.config
         topics, *vectors = passage.vectors.split(
             [TOPIC_POOLS * config.word_size, *[config.hidden_size] * config.networks], 1
         )
-        self.linker, self._allowed = linker, allowed_spans(passage.places)
+        self.linker, self._allowed = linker, allowed_spans(passage.places, kept)
+        self._label_masks = {
+            (each.start, each.split, each.end): mask for each, mask in kept.label_masks(linker.relations)
+        }
         self.features = Features(passage.sentences, passage.places, topics.unflatten(1, (TOPIC_POOLS, -1)))
         self._views = [
             (network, network.context(own, self.features))
@@ -111,7 +120,11 @@ class Chart:
     def labels(self, edges: Indices) -> Floats:
         """``[nodes, relations]`` probabilities, from ``[3, nodes]``."""
         nodes = Nodes.of(self.features, *self._tensors(*edges))
-        return _mean([network.labels(context, nodes) for network, context in self._views])
+        shares = _mean([network.labels(context, nodes) for network, context in self._views])
+        for row, node in enumerate(map(tuple, edges.T.tolist()) if self._label_masks else ()):
+            if mask := self._label_masks.get(node):
+                shares[row] = (shares[row] + _TINY) * mask / (shares[row] + _TINY)[mask].sum()
+        return shares
 
     def decode(self, labels: str) -> tuple[list[Relation], Floats]:
         """The tree with the most expected right nodes, and the evidence for each of its links."""

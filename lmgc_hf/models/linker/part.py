@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from lmgc_hf.document.constraints import NOTHING, Constraints
 from lmgc_hf.document.labels import coarse_labels, is_gum_style
 from lmgc_hf.document.trees import Tree, in_tree_order
 from lmgc_hf.models.configuration import LinkerConfig
@@ -67,8 +68,10 @@ class TopDownLinker(RelationInventory, Part):
         return torch.cat([pooled[:, :TOPIC_POOLS].flatten(1), *vectors], 1)
 
     @torch.inference_mode()
-    def link(self, passage: Passage, labels: str = "fine", scored: bool = True) -> Tree:
-        """One binary tree whose leaves are the sentences, with ``fine`` or ``coarse`` labels.
+    def link(
+        self, passage: Passage, labels: str = "fine", scored: bool = True, kept: Constraints = NOTHING
+    ) -> Tree:
+        """One binary tree over the sentences, with the ``kept`` nodes and ``fine`` or ``coarse`` labels.
 
         Past ``config.max_sentences``, sections are linked one by one, and then joined by their first
         sentences. Nothing tells how often the links that make and join sections are right, so they have no
@@ -79,13 +82,17 @@ class TopDownLinker(RelationInventory, Part):
         firsts = list(range(size))
         while len(firsts) > 1:
             units = passage.pick(firsts)
-            edges, at = self.sections(units), [*firsts, size]
+            at = [*firsts, size]
+            edges = self.sections(units, kept.over(at))
             for start, end in pairwise(edges):
-                found, evidence = Chart(self, units.pick(range(start, end))).decode(labels)
+                if end - start == 1:
+                    continue
+                chart = Chart(self, units.pick(range(start, end)), kept.over(at[start : end + 1]))
+                found, evidence = chart.decode(labels)
                 scores: list[float | None] = [None] * len(found)
                 if weights and len(firsts) == size:
                     scores = ((1 + np.tanh(evidence @ np.array(weights) / 2)) / 2).tolist()
-                if len(edges) > 2 and scores:
+                if len(edges) > 2:
                     scores[0] = None
                 links += [
                     replace(link.shifted(start).over(at), score=score)
@@ -94,10 +101,11 @@ class TopDownLinker(RelationInventory, Part):
             firsts = [firsts[edge] for edge in edges[:-1]]
         return in_tree_order(links)
 
-    def sections(self, passage: Passage) -> list[int]:
+    def sections(self, passage: Passage, kept: Constraints = NOTHING) -> list[int]:
         """The first sentence of each section, and then the number of sentences."""
         return section_edges(
             passage.places,
             self.config.max_sentences,
             lambda start, end: Chart(self, passage.pick(range(start, end))).root_splits(),
+            kept,
         )
