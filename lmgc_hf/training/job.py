@@ -122,9 +122,9 @@ def digest_sentences(sentences: Iterable[Sentence]) -> str:
 
 def digest_trees(corpus: Corpus) -> str:
     """A fingerprint of the documents' whole trees."""
-    return fingerprint(
-        [asdict(each) for document in corpus.documents("all") for each in document.relations()]
-    )
+    keys = ("start", "split", "end", "nuclearity", "label", "score")
+    relations = (each for document in corpus.documents("all") for each in document.relations())
+    return fingerprint([{key: getattr(each, key) for key in keys} for each in relations])
 
 
 def digest_weights(model: RSTModel) -> str:
