@@ -1,11 +1,12 @@
 """Chunks of a given size for retrieval, cut at a document's weakest links."""
 
-import warnings
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from itertools import groupby, pairwise
+
+import regex
 
 from lmgc_hf.document.edus import EDU
 from lmgc_hf.document.trees import Node
@@ -13,7 +14,7 @@ from lmgc_hf.text.blocks import Block
 from lmgc_hf.text.lines import LINE_END, has_blank_line, line_spans
 from lmgc_hf.text.markup import PlainText
 from lmgc_hf.text.printing import one_line
-from lmgc_hf.text.words import Span
+from lmgc_hf.text.words import Span, split_words
 
 
 class Tie(IntEnum):
@@ -25,6 +26,7 @@ class Tie(IntEnum):
     NEW_SENTENCE = auto()
     SAME_SENTENCE = auto()
     SAME_TREE = auto()
+    SAME_EDU = auto()
     UNDER_HEADING = auto()
     SAME_LINE = auto()
 
@@ -76,7 +78,7 @@ def link_strengths(
 
 @dataclass(frozen=True)
 class Chunk:
-    """The document's ``text[start:end]``: whole EDUs in a row, or whole lines of a long piece of code.
+    """The document's ``text[start:end]``: whole EDUs in a row, unless one is too long by itself.
 
     Attributes:
         headings: The headings that its first words stand under, outermost first and without their markup.
@@ -111,9 +113,6 @@ def chunks(
     groups = pieces.pack(range(len(pieces.spans)), max_length)
     if overlap:
         groups = pieces.overlapping(groups, max_length, overlap)
-    if too_long := sum(size > max_length for size in pieces.sizes):
-        message = f"{too_long} of the chunks are longer than {max_length}, because an EDU is never cut"
-        warnings.warn(message, stacklevel=3)
     spans = [pieces.span(group) for group in groups]
     starts, outlines = _outlines(text, blocks)
     return [
@@ -121,8 +120,28 @@ def chunks(
     ]
 
 
+def _lines(text: str) -> list[Span]:
+    return [
+        (start, start + len(line)) for start, end in line_spans(text) if (line := text[start:end].rstrip())
+    ]
+
+
+def _matches(pattern: str) -> Callable[[str], list[Span]]:
+    return lambda text: [match.span() for match in regex.finditer(pattern, text)]
+
+
+# Ever finer ways to cut what is too long. The last three are for a text without spaces.
+_CUTS: tuple[Callable[[str], Sequence[Span]], ...] = (
+    _lines,
+    _matches(r"[^\s\x1c-\x1f]+"),
+    split_words,
+    _matches(r"\X"),
+    _matches(r"(?s)."),
+)
+
+
 class _Pieces:
-    """What is never cut: the EDUs, with each line in place of code that is too long."""
+    """What is never cut: the EDUs, with its lines or words in place of one that is too long."""
 
     def __init__(
         self,
@@ -133,25 +152,40 @@ class _Pieces:
         length: Callable[[str], int],
         max_length: int,
     ) -> None:
-        self.text, self.length = text, length
-        code = {(block.start, block.end) for block in blocks if block.kind == "code"}
+        self.text, self.length, self.max_length = text, length, max_length
+        kinds = {(block.start, block.end): block.kind for block in blocks}
         self.spans: list[Span] = []
         self.sizes: list[int] = []
-        self.strengths = []
+        self.strengths: list[Strength] = []
         for edu in edus:
-            size, strength = length(edu.text), strength_at.get(edu.start, (Tie.NEW_SECTION, 0))
-            is_cut = size > max_length and (edu.start, edu.end) in code
-            for start, end in line_spans(self.text, edu.start, edu.end) if is_cut else [(edu.start, edu.end)]:
-                if line := self.text[start:end].rstrip():
-                    self.spans.append((start, start + len(line)))
-                    self.sizes.append(length(line) if is_cut else size)
-                    self.strengths.append(strength)
-                strength = Tie.SAME_SENTENCE, int(bool(line))  # A blank line of code is the better cut.
+            kind, strength = kinds.get((edu.start, edu.end)), strength_at.get(edu.start, (Tie.NEW_SECTION, 0))
+            # In prose, a line end is only wrapping.
+            self._add(edu.start, edu.end, strength, 0 if kind == "code" else 1, kind == "heading")
         # What a join adds to its parts' sizes: the gap, less any tokens that every text gets.
         self.empty_size = length("")
         gaps = ["", *(self.text[end:start] for (_, end), (start, _) in pairwise(self.spans))]
         gap_sizes = {gap: length(gap) - 2 * self.empty_size for gap in set(gaps)}
         self.join_sizes = [gap_sizes[gap] for gap in gaps]
+
+    def _add(self, start: int, end: int, strength: Strength, cut: int, is_heading: bool) -> None:
+        piece = self.text[start:end]
+        if (size := self.length(piece)) <= self.max_length:
+            self.spans.append((start, end))
+            self.sizes.append(size)
+            self.strengths.append(strength)
+            return
+        if cut == len(_CUTS):
+            raise ValueError(
+                f"max_length, {self.max_length}, is too small even for {piece!r}, which is {size}"
+            )
+        done = None
+        for first, last in _CUTS[cut](piece):
+            if done is not None and cut == 0:  # A blank line of code is the better cut.
+                strength = Tie.SAME_SENTENCE, int(not has_blank_line(piece[done:first]))
+            elif done is not None:
+                strength = Tie.SAME_LINE if is_heading else Tie.SAME_EDU, cut
+            self._add(start + first, start + last, strength, cut + 1, is_heading)
+            done = last
 
     def span(self, group: range) -> Span:
         return self.spans[group[0]][0], self.spans[group[-1]][1]

@@ -139,3 +139,27 @@ def test_the_text_is_measured_a_few_times_however_large_the_chunks(measure, limi
     parsed, measured = document([["The bell rang."]] * 3000), []
     parsed.chunks(limit, lambda text: measured.append(len(text)) or MEASURES[measure](text))
     assert sum(measured) < 8 * len(parsed.text)
+
+
+@pytest.mark.parametrize(
+    ("text", "limit", "expected"),
+    [
+        ("# Oil\n\nThe old pump needs\noil.", 14, ["# Oil\n\nThe old", "pump needs", "oil."]),
+        (
+            "| a | b |\n|---|---|\n| one two | three |",
+            13,
+            ["| a | b |", "|---|---|", "| one two |", "three |"],
+        ),
+        ("```\nrun --all --now\n```", 10, ["```", "run --all", "--now\n```"]),
+        ("See abcdefghij now", 6, ["See", "abcdef", "ghij", "now"]),
+        ("水泵每月都要上油", 5, ["水泵每月都", "要上油"]),
+        ("ne\u0301e\u0301", 2, ["n", "e\u0301", "e\u0301"]),
+    ],
+)
+def test_what_is_too_long_is_cut_between_words_or_else_letters(text, limit, expected):
+    assert texts(unparsed(text), limit) == expected
+
+
+def test_a_limit_that_no_letter_fits_is_refused():
+    with pytest.raises(ValueError, match="max_length, 2, is too small even for 'G', which is 3"):
+        unparsed("Go.").chunks(2, MEASURES["words and two special tokens"])
