@@ -9,7 +9,8 @@ from itertools import groupby
 from lmgc_hf.text.commonmark import markdown_blocks
 from lmgc_hf.text.lexicon import SUBJECTS
 from lmgc_hf.text.lines import dangles, ends_in_stop, had_room, line_spans, runs, starts_afresh
-from lmgc_hf.text.turns import find_turns
+from lmgc_hf.text.pasted import paragraph_starts
+from lmgc_hf.text.turns import SPEAKER, find_turns
 from lmgc_hf.text.words import UNSPACED, trimmed
 
 LAYOUTS = ("auto", "lines", "prose")
@@ -63,7 +64,7 @@ def find_blocks(text: str, layout: str = "auto") -> list[Block]:
     check_layout(layout)
     spans = line_spans(text)
     lines = [text[start:end] for start, end in spans]
-    found = [_Lines(run) for run in runs(lines)] if layout == "prose" else _recognise(lines)
+    found = [_Lines(run) for run in runs(lines)] if layout == "prose" else _recognise_as_if_spaced(lines)
     if layout == "lines":
         found = [line for block in found for line in _single_lines(block, lines)]
     return [
@@ -86,21 +87,44 @@ def _single_lines(block: _Lines, lines: Sequence[str]) -> Iterator[_Lines]:
             yield replace(block, span=span) if keeps_kind else _Lines(span)
 
 
+def _recognise_as_if_spaced(lines: Sequence[str]) -> list[_Lines]:
+    """Where each line is a paragraph, the blocks are those that the text would have with blank lines."""
+    blocks, prose = _recognise(lines), [""] * len(lines)
+    for block in blocks:
+        if block.kind in ("paragraph", "list_item", "turn") or (
+            block.kind == "heading" and not block.span[1:]
+        ):
+            prose[block.span.start : block.span.stop] = lines[block.span.start : block.span.stop]
+    turns = [block.span.start for block in blocks if block.kind == "turn"]
+    below_labels = {index + 1 for index in turns if SPEAKER.fullmatch(lines[index])}
+    starts = set(paragraph_starts(lines, list(runs(prose)))) - below_labels
+    if not starts:
+        return blocks
+    spaced, numbers = [], []
+    for index, line in enumerate(lines):
+        spaced += ["", line] if index in starts else [line]
+        numbers += [index - 1, index] if index in starts else [index]
+    return [
+        replace(block, span=range(numbers[block.span[0]], numbers[block.span[-1]] + 1))
+        for block in _recognise(spaced)
+    ]
+
+
 def _recognise(lines: Sequence[str]) -> list[_Lines]:
     blocks = [part for block in _marked_blocks(lines) for part in _split_off_rows(block, lines)]
     turns = find_turns(lines, [block.span for block in blocks if block.kind == "paragraph"])
     # A writer who marks headings has marked them all.
     finds_titles = not any(block.kind == "heading" for block in blocks)
     blocks = [part for block in blocks for part in _split_prose(block, lines, turns)]
-    is_title = [
-        block.kind == "paragraph" and len(block.span) == 1 and _is_title(lines[block.span.start])
+    titles = [
+        block.kind == "paragraph" and len(block.span) == 1 and is_title(lines[block.span.start])
         for block in blocks
     ]
     for index, block in enumerate(blocks[:-1]):
-        if is_title[index] and not block.level:
+        if titles[index] and not block.level:
             if _BOLD_LINE.fullmatch(lines[block.span.start].strip()):
                 blocks[index] = _Lines(block.span, "heading", 1 if finds_titles else 6)
-            elif finds_titles and not is_title[index + 1]:
+            elif finds_titles and not titles[index + 1]:
                 blocks[index] = _Lines(block.span, "heading", 1)
     return [replace(block, kind="paragraph") if block.kind == "rule" else block for block in blocks]
 
@@ -210,7 +234,7 @@ def _split_prose(block: _Lines, lines: Sequence[str], turns: set[int]) -> Iterat
     yield _Lines(range(start, span.stop), kind, level)
 
 
-def _is_title(line: str) -> bool:
+def is_title(line: str) -> bool:
     """Whether a line could be a heading that has no marker."""
     title = line.strip().strip("*_\ufeff")
     return (
@@ -231,7 +255,7 @@ def _may_open(letter: str) -> bool:
 
 def _is_title_over(line: str, following: str) -> bool:
     """Whether ``line`` is a title, although no blank line comes between it and the text that it heads."""
-    if not _is_title(line) or not _may_open(first := following.lstrip(' \t\u3000"“「*_')[:1]):
+    if not is_title(line) or not _may_open(first := following.lstrip(' \t\u3000"“「*_')[:1]):
         return False
     if _BOLD_LINE.fullmatch(line.strip()):
         return True

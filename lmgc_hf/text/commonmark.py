@@ -20,6 +20,7 @@ _INDENT = re.compile(r"[\s\ufeff]*")
 # A wrapped line that starts with "> 5" or "# 3", or that is nothing but "-", "=" or "12.".
 _FALSE_MARKER = re.compile(r"\s*(?:[>#] ?\d|(?:[-+*=]|\d+[.)])\s*$)")
 _INDENTED_START = re.compile(r"(?: {4}| *\t)\s*(?:- |```)")
+_WIKI_HEADING = re.compile(r"^\ufeff?(={1,6})(?=[^=]*\w)[^=](?:.*[^=])?\1\s*$")
 _LONG_NUMBER = re.compile(r"^([\s>]*+)\d{4,}[.)]")
 _PROSE_SIGN = re.compile(r"[a-z]\. +[A-Z]|(?: [a-z]+,?){8}")
 _CODE_SIGN = re.compile(
@@ -59,8 +60,9 @@ def markdown_blocks(lines: Sequence[str]) -> Iterator[tuple[range, str, int]]:
 
 
 def _respelled(lines: Sequence[str]) -> list[str]:
-    """Every list marker becomes a dash, and whatever only looks like a marker becomes a letter."""
+    """List markers and a wiki's headings become Markdown's, and what only looks like a marker a letter."""
     shown = [_LONG_NUMBER.sub(r"\1x", line) for line in lines]
+    shown = [_WIKI_HEADING.sub(lambda match: "#" * len(match[1]) + " x", line) for line in shown]
     for index, match, is_item in find_markers(lines):
         if not is_item:
             shown[index] = f"{match[1]}x{lines[index][match.end(2) :]}"

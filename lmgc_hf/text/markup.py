@@ -13,12 +13,14 @@ from lmgc_hf.text.words import Span
 
 _ITEM = rf"(?:{LIST_MARKER}\s*+(?:\[[ xX]\]\s++)?)"
 _MARKERS = {
-    "heading": regex.compile(rf"[\s>\ufeff]*+(?:[-*+]\s++)?(?:\#{{1,6}}\s++)?(?:(?=\d){_ITEM}(?<=\s))?"),
+    "heading": regex.compile(
+        rf"[\s>\ufeff]*+(?:[-*+]\s++)?(?:\#{{1,6}}\s++|=++\s*+)?(?:(?=\d){_ITEM}(?<=\s))?"
+    ),
     "list_item": regex.compile(rf"[\s>\ufeff]*+{_ITEM}"),
     "quotation": regex.compile(r"[\s>\ufeff]*+"),
     "turn": SPEAKER,
 }
-_HEADING_END = regex.compile(r"(?r)(?:\s\#++|[\r\n][ \t>]*+(?:=++|-++))")
+_HEADING_END = regex.compile(r"(?r)(?:\s\#++|(?<=^\ufeff?=.*)=++|[\r\n][ \t>]*+(?:=++|-++))")
 _QUOTE_MARKS = regex.compile(r"(?<=[\r\n])[ \t]*+>[ \t>]*+")
 _INLINE = regex.compile(
     r"""

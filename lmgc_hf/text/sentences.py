@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import accumulate, pairwise
 
 import regex
@@ -12,7 +13,7 @@ from lmgc_hf.text.languages import is_english, primary_language
 from lmgc_hf.text.lexicon import SUBJECTS, opens_sentence
 from lmgc_hf.text.lines import LINE_END, dangles
 from lmgc_hf.text.markup import PlainText
-from lmgc_hf.text.stops import sentence_starts
+from lmgc_hf.text.stops import sentence_starts, starts_in_doubt
 from lmgc_hf.text.words import Span, split_words, trimmed
 
 _CHUNK = re.compile(r"\S+")
@@ -40,7 +41,7 @@ def split_sentences(
     """
     sentences, language = [], language and primary_language(language)
     blocks = find_blocks(text) if blocks is None else blocks
-    lacks_breaks = _has_lost_breaks(text, blocks) and is_english(text, language)
+    lacks_breaks = has_lost_breaks(text, blocks) and is_english(text, language)
     for block in blocks:
         starts = []
         if not block.is_verbatim:
@@ -56,7 +57,7 @@ def may_run_on(text: str, blocks: Sequence[Block], language: str | None) -> bool
     Outside English no word list shows where those end. But there an EDU that starts with a capital, and with
     no punctuation before it, nearly always starts a sentence. English has "she said | John left".
     """
-    return _has_lost_breaks(text, blocks) and not is_english(text, language)
+    return has_lost_breaks(text, blocks) and not is_english(text, language)
 
 
 def run_on_suspects(text: str, sentences: Sequence[Span]) -> list[Span]:
@@ -73,12 +74,22 @@ def cut_run_ons(text: str, sentences: Sequence[Span], edu_starts: Container[int]
     return pieces
 
 
-def _has_lost_breaks(text: str, blocks: Sequence[Block]) -> bool:
+def has_lost_breaks(text: str, blocks: Sequence[Block]) -> bool:
     """Whether the blocks are too long to be the writer's paragraphs."""
     return len(text) > _LONGEST_PARAGRAPH * len(blocks)
 
 
-def _later_starts(plain: PlainText, language: str | None, lacks_breaks: bool) -> Iterator[int]:
+def doubtful_starts(text: str, blocks: Sequence[Block], language: str | None) -> Iterator[int]:
+    """The places after a stop where a sentence may start or not, whatever ``split_sentences`` does."""
+    find = partial(starts_in_doubt, language=language and primary_language(language))
+    for block in blocks:
+        if not block.is_verbatim:
+            plain = PlainText(text, block)
+            yield from map(plain.source_offset, _found_in(plain, find)[1:])
+
+
+def _found_in(plain: PlainText, find: Callable[[str], Iterable[int]]) -> list[int]:
+    """The start of the text, and then the places that ``find`` gives."""
     text, done, pieces = plain.text, 0, []
     for start, end in plain.code:  # Code is read as a name, whatever its case and its stops.
         pieces += [text[done:start], "X" * (end - start)]
@@ -88,11 +99,20 @@ def _later_starts(plain: PlainText, language: str | None, lacks_breaks: bool) ->
     chunks = [chunk.span() for chunk in _CHUNK.finditer(masked)]
     flat_starts = list(accumulate((end - start + 1 for start, end in chunks), initial=0))
     starts = [chunks[0][0]]
-    prose = " ".join(masked.split())
-    unmarked = _starts_after_lost_breaks(prose) if lacks_breaks else ()
-    for start in sorted({*sentence_starts(prose, language), *unmarked}):
+    for start in sorted(find(" ".join(masked.split()))):
         chunk = bisect_right(flat_starts, start) - 1
         starts.append(chunks[chunk][0] + start - flat_starts[chunk])
+    return starts
+
+
+def _later_starts(plain: PlainText, language: str | None, lacks_breaks: bool) -> Iterator[int]:
+    def find(prose: str) -> set[int]:
+        return {
+            *sentence_starts(prose, language),
+            *(_starts_after_lost_breaks(prose) if lacks_breaks else ()),
+        }
+
+    text, starts = plain.text, _found_in(plain, find)
     for start, end in pairwise([*starts, len(text)]):
         if start > starts[0]:
             yield start

@@ -42,6 +42,21 @@ _DOTTED = regex.compile(r"(?:\p{L}{1,2}\.)+\p{L}{1,2}")
 _NO_VOWEL = regex.compile(r"(?!(?i:[hmsz]+$))[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{1,4}")
 _NUMBER = regex.compile(r"\d\w*|[IVX]{2,}|[A-Z]\d\w*")
 _ASIDE = regex.compile(r"(?<=[\w,] )(?:\([^()]{1,200}+\)|\[[^\[\]]{1,200}+\])")
+_QUOTED = "|".join(
+    rf"{opener}(?=\w)[^{opener}{closer}]{{1,70}}{closer}"
+    for opener, closer in ("«»", "»«", "“”", "„“", "„”", '""', "‘’", "''")
+)
+# A short quotation that is a part of its sentence: a word leads up to it, or one in lower case follows.
+_TITLE = regex.compile(
+    rf"""
+      (?<=\w\ |[»”"],\ ) (?:{_QUOTED}) (?<![ ].) (?!\w) (?<![.!?…].)
+    | (?<!\S) (?:{_QUOTED}) (?<![ .,!?…].) (?=\ \p{{Ll}})
+    | (?<=\p{{Ll}}\ ) ["“] (?:\p{{Lu}}\w*+[.!?:]?\ (?:(?:of|the|an?|and|in|to)\ )*+){{2,8}}
+      \p{{Lu}}\w*+[.!?]["”]  # The sentence's own stop may stand inside, and then capitals show a title.
+    | 《[^《》]{{1,100}}》
+    """,
+    regex.VERBOSE,
+)
 # All that stands before the stop: "2.1", "iv", "Figure 3", "P.S".
 _LABEL = regex.compile(
     r"\W{0,3}(?:(?i:fig(?:\.|ure) |table |step )?\d{1,3}(?:\.\d{1,3}){0,4}"
@@ -68,21 +83,47 @@ _GLUED = regex.compile(
 )
 _UNSPACED_STOP = regex.compile(rf".*[。！？｡]|(?<={UNSPACED.pattern}).+{UNSPACED.pattern}$", regex.V1)
 _JAPANESE_QUOTATIVE = regex.compile(r"(?<=[」』])(?:と|って)")
+# After a quotation, a short clause whose verb ends in a morpheme of speaking, and brings in no other.
+_CHINESE_TAG = regex.compile(
+    r"(?<=[”’」』\"] ?)[^\p{P}]{1,20}"
+    r"(?:(?<![小传傳学學来來])[说說]|(?<![知味街轨軌通频頻报報])道|[问問答喊叫嚷吼骂罵称稱讲講]|表示|解[释釋]|[补補]充|[强強][调調]|指出)"
+    r"[着著了]?[我你他她]?[们們]?(?:[。，]|$)"
+)
 _DASH_AND_TAG = regex.compile(r"[—–] \p{Ll}")  # As in Russian and Spanish dialogue.
 _SURROUNDINGS = 300
 _LONGEST_UNKNOWN_ABBREVIATION = 6
+_LONGEST_DOUBTFUL_WORD = 3
 _LONGEST_INLINE_ITEM = 300
 
 
 def sentence_starts(prose: str, language: str | None = None) -> Iterator[int]:
     """Where the second and later sentences start, in text that has only single spaces."""
+    return (stop.start for stop, ends_sentence in _stops(prose, language) if ends_sentence)
+
+
+def starts_in_doubt(prose: str, language: str | None = None) -> Iterator[int]:
+    """The capitals after a stop that may as well end an abbreviation, an initial, an ordinal or a title."""
+    for stop, ends_sentence in _stops(prose, language):
+        is_bare = stop.marks == "." and not stop.is_closed and not stop.is_cited
+        # A listed abbreviation may end a sentence, and any short word may be one that no list has.
+        is_unsure = not ends_sentence or len(stop.word) <= _LONGEST_DOUBTFUL_WORD
+        is_spaced = prose[stop.start - 1] == " " and stop.following[:1].isupper()
+        may_end_title = stop.marks in ("?", "!") and stop.is_closed
+        if is_spaced and (may_end_title or (is_bare and is_unsure and stop.word and not stop.is_label())):
+            yield stop.start
+
+
+def _stops(prose: str, language: str | None) -> Iterator[tuple["_Stop", bool]]:
     asides = _ASIDE.finditer(prose)
     aside = next(asides, None)
+    title_ends = {at: title.end() for title in _TITLE.finditer(prose) for at in range(*title.span())}
     opening = counted = quotes = 0
     for match in _STOP.finditer(prose):
         while aside and aside.end() <= match.start():
             aside = next(asides, None)
         if aside and aside.start() < match.start() and (match.end() < aside.end() or match[0][0] in "!?"):
+            continue
+        if match.end() < title_ends.get(match.start(), 0):
             continue
         end = match.end()
         quotes += prose.count('"', counted, end)
@@ -90,9 +131,10 @@ def sentence_starts(prose: str, language: str | None = None) -> Iterator[int]:
         if quotes % 2 and prose[end : end + 3] in (' " ', ' "'):  # A tokenised closing quote.
             end += 2
         start = end + prose.startswith(" ", end)
-        if start < len(prose) and _Stop(prose, opening, match, start).ends_sentence(language):
-            yield start
-            opening = start
+        if start < len(prose):
+            stop = _Stop(prose, opening, match, start)
+            yield stop, (ends_sentence := stop.ends_sentence(language))
+            opening = start if ends_sentence else opening
 
 
 class _Stop:
@@ -112,14 +154,14 @@ class _Stop:
         has_words = any(map(str.isalnum, prose[max(self.opening, self.position - 40) : self.position]))
         if not has_words or _CONTINUATION.match(prose, self.start):
             return False
+        if self.is_closed and _CHINESE_TAG.match(prose, self.start):
+            return False
         if prose[self.start - 1] != " ":
             is_cited = self.is_cited and prose[self.start].isupper() and not _is_abbreviation(self.word)
             return is_cited or self._needs_no_space() or self._lacks_its_space()
         if self.marks == ".":
             return (
-                not self._is_label()
-                and self._full_stop_ends()
-                and not self._is_foreign_abbreviation(language)
+                not self.is_label() and self._full_stop_ends() and not self._is_foreign_abbreviation(language)
             )
         if _DASH_AND_TAG.match(prose, self.start):
             return False
@@ -178,7 +220,7 @@ class _Stop:
             return False
         return is_likely or dangles(self.following)
 
-    def _is_label(self) -> bool:
+    def is_label(self) -> bool:
         """Whether the stop follows a number that labels a sentence, or counts items inside it."""
         if _LABEL.fullmatch(self.prose, self.opening, self.position):
             return True

@@ -1,0 +1,45 @@
+"""Sentence boundaries that rules cannot see outside English, and that a segmenter settles.
+
+It reads across the place, and starts an EDU there only if the words do not belong together.
+"""
+
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Sequence
+from itertools import pairwise
+
+import regex
+
+from lmgc_hf.text.blocks import Block
+from lmgc_hf.text.languages import is_english
+from lmgc_hf.text.sentences import doubtful_starts, has_lost_breaks
+from lmgc_hf.text.words import Span, trimmed
+
+# Where a heading may have run into a sentence. An EDU that starts like this nearly always starts a sentence,
+# though not in English, which has "she said | John left".
+_BEFORE_CAPITAL = regex.compile(r"(?<=[\w)\]»])\s+(?=\p{Lu})")
+
+
+def settled_sentences(
+    text: str,
+    blocks: Sequence[Block],
+    sentences: list[Span],
+    language: str | None,
+    find_edu_starts: Callable[[list[Span]], Collection[int]],
+) -> list[Span]:
+    """The rules' sentences, cut at a doubtful place only if an EDU starts there.
+
+    Args:
+        find_edu_starts: Segments these spans, each as one sentence. It is called once at most.
+    """
+    if not sentences or is_english(text, language):
+        return sentences
+    doubts = set(doubtful_starts(text, blocks, language))
+    sure = [start for start, _ in sentences if start not in doubts]
+    spans = [trimmed(text, *span) for span in pairwise([*sure, sentences[-1][1]])]
+    if has_lost_breaks(text, blocks):
+        doubts.update(gap.end() for span in spans for gap in _BEFORE_CAPITAL.finditer(text, *span))
+    if not doubts:
+        return sentences
+    suspects = [spans[index] for index in sorted({bisect_right(sure, doubt) - 1 for doubt in doubts})]
+    starts = sorted({*sure, *doubts.intersection(find_edu_starts(suspects))})
+    return [trimmed(text, *span) for span in pairwise([*starts, sentences[-1][1]])]
