@@ -180,7 +180,7 @@ def told_apart(paths: Sequence[Path], names: Sequence[str]) -> list[str]:
 
 def is_visible(name: str) -> bool:
     """Whether a file or folder of this name is the user's, and not a system's."""
-    return not name.startswith(".") and name != "__MACOSX"
+    return not name.startswith((".", "~$")) and name != "__MACOSX"  # Office locks a file with "~$".
 
 
 def _raise(error: OSError) -> None:

@@ -12,6 +12,8 @@ MAX_JSON_VALUES = 8_000_000
 MAX_FILE_BYTES = 500_000_000
 # rs3 is flat, whatever the depth of its tree: real files nest four elements deep.
 MAX_XML_DEPTH = 32
+# Counted as tags that are not yet closed, of which an old page may leave many.
+MAX_HTML_DEPTH = 5_000
 
 
 def check_document_size(characters: int, entries: int = 0, stored: int = 0) -> None:

@@ -15,11 +15,12 @@ from lmgc_hf.cli.messages import Failures, say
 from lmgc_hf.cli.options import checked_by
 from lmgc_hf.document import Document
 from lmgc_hf.files import TextFile, checked_encoding, told_apart, visible_files
+from lmgc_hf.formats.prose import PROSE
 from lmgc_hf.formats.recognition import pick_files, suffix_format
 from lmgc_hf.inputs.files import Entry, FileReader
 
 STDIN = Path("-")
-_HOLD_ONE = ("text", "txt", "md", "rs3", "rs4", "dis", "rsd", "edus")
+_HOLD_ONE = ("text", "txt", "md", "rs3", "rs4", "dis", "rsd", "edus", *PROSE)
 
 
 @dataclass(frozen=True)

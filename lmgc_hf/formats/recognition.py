@@ -16,10 +16,13 @@ _OPENINGS = {
     "xml": r"<\?xml\s",
     "rtf": r"\{\\rtf\d",
     "pdf": r"%PDF-\d\.\d\s*[\r\n%]",
+    "vtt": r"WEBVTT(?:[ \t].*)?[\r\n]",
+    "srt": r"\d+\s*[\r\n]\d\d?:\d\d:\d\d,\d+ *-->",
 }
+_OTHER_SUFFIXES = {"ndjson": "jsonl", "htm": "html", "xhtml": "html"}
 # Documents that hold prose, but are not made of it.
 _NOT_PROSE = (
-    *("htm", "html", "xhtml", "xml"),
+    *("html", "xml"),
     *("doc", "docx", "epub", "odt", "pdf", "pptx", "rtf"),
     *("ods", "xls", "xlsx"),
 )
@@ -28,7 +31,7 @@ _NOT_PROSE = (
 def suffix_format(path: StrPath) -> str:
     """The suffix as a format's name, which may be that of no format."""
     name = Path(path).suffix.lower().removeprefix(".")
-    return "jsonl" if name == "ndjson" else name
+    return _OTHER_SUFFIXES.get(name, name)
 
 
 def pick_files(folder: StrPath, files: Iterable[Path], suffixes: Collection[str]) -> list[Path]:

@@ -8,14 +8,17 @@ from functools import partial
 from pathlib import Path
 
 from lmgc_hf.document import Document
+from lmgc_hf.document.trees import Node
 from lmgc_hf.errors import FormatError, located
-from lmgc_hf.files import StrPath, TextFile, count_line_ends, told_apart, visible_files, write_atomically
+from lmgc_hf.files import StrPath, TextFile, count_line_ends, open_atomically, told_apart, visible_files
 from lmgc_hf.formats.dis import format_dis, parse_dis
 from lmgc_hf.formats.disrpt import format_disrpt, read_disrpt, warn_if_columns
 from lmgc_hf.formats.edu_lines import format_edu_lines, from_edu_texts, read_edu_lines
+from lmgc_hf.formats.figures import drawn, node_svg
 from lmgc_hf.formats.json_files import format_json, json_records, line_records, result_document
 from lmgc_hf.formats.losses import warn_loss
 from lmgc_hf.formats.pages import format_html, format_svg, trees_html
+from lmgc_hf.formats.prose import PROSE, read_prose
 from lmgc_hf.formats.recognition import named_format, opening_format, pick_files, suffix_format
 from lmgc_hf.formats.rs3_reader import in_declared_encoding, read_rs3
 from lmgc_hf.formats.rs3_writer import format_rs3
@@ -33,6 +36,7 @@ class Writer:
     holds_many: bool = False
     holds_trees: bool = True
     is_view: bool = False  # Made to be looked at, so nobody expects it to hold everything.
+    is_binary: bool = False  # Drawn from the SVG that ``render`` gives.
 
 
 WRITERS = {
@@ -49,6 +53,8 @@ WRITERS = {
     "tsv": Writer(partial(format_table, format_name="tsv"), holds_many=True, is_view=True),
     "svg": Writer(format_svg, is_view=True),
     "html": Writer(format_html, is_view=True),
+    "png": Writer(format_svg, is_view=True, is_binary=True),
+    "pdf": Writer(format_svg, is_view=True, is_binary=True),
 }
 READABLE = ("json", "jsonl", "rs3", "rs4", "dis", "rsd", "edus", "conllu", "tok")
 # A notebook saves its output, and a book's worth of diagrams would make it slow to open.
@@ -79,11 +85,25 @@ def render(
     if format_name in TABLES:
         return format_table(document, format_name, source)
     writer = WRITERS[format_name]
+    if writer.is_binary:
+        raise ValueError(f"{format_name} is not text; write it to a file")
     if not writer.is_view:
         if document.unread:
             warn_loss(document, f"left out the source file's {', '.join(document.unread)}")
         warn_if_columns(document, format_name)
     return writer.render(document)
+
+
+def render_bytes(subject: Document | Node, format_name: str) -> bytes:
+    """The file of a document in any format, or of one node as a picture."""
+    is_binary = format_name in WRITERS and WRITERS[format_name].is_binary
+    if isinstance(subject, Document):
+        text = WRITERS[format_name].render(subject) if is_binary else render(subject, format_name)
+    elif is_binary or format_name == "svg":
+        text = node_svg(subject)
+    else:
+        raise ValueError(f"a node is written as svg, png or pdf, not as {format_name!r}")
+    return drawn(text, format_name) if is_binary else text.encode()
 
 
 def notebook_html(document: Document) -> str:
@@ -100,9 +120,11 @@ def check_tree_options(format_name: str, width: int | None, depth: int | None) -
             raise ValueError(f"{name} must be a whole number from 0, not {value!r}")
 
 
-def write(document: Document, path: StrPath, format_name: str | None) -> None:
-    """See ``Document.write``."""
-    write_atomically(path, render(document, format_name or suffix_format(path)))
+def write(subject: Document | Node, path: StrPath, format_name: str | None) -> None:
+    """See ``Document.write`` and ``Node.write``."""
+    data = render_bytes(subject, format_name or suffix_format(path))
+    with open_atomically(path) as file:
+        file.write(data)
 
 
 def read_one(path: StrPath, format_name: str | None, encoding: str | None) -> Document:
@@ -127,7 +149,10 @@ def read_all(path: StrPath, format_name: str | None, encoding: str | None) -> It
     """See ``Document.read_all``."""
     paths = [Path(path)]
     if Path(path).is_dir():
-        paths = pick_files(path, visible_files(path), [format_name] if format_name else READABLE)
+        files = list(visible_files(path))
+        # Beside annotated files, a PDF or a page is a manual or a picture.
+        suffixes = READABLE if any(suffix_format(file) in READABLE for file in files) else (*READABLE, *PROSE)
+        paths = pick_files(path, files, [format_name] if format_name else suffixes)
     for source, name in zip(paths, told_apart(paths, [file.stem for file in paths]), strict=True):
         with TextFile.open(source, encoding) as file:
             yield from read_documents(file, format_name, name)
@@ -139,7 +164,7 @@ def read_documents(
     """The documents of an open file. Outside JSON, one without an id takes ``name``, or the file's."""
     if not format_name:
         suffix = named_format(file)
-        format_name = suffix if suffix in READABLE else opening_format(file.opening) or suffix
+        format_name = suffix if suffix in (*READABLE, *PROSE) else opening_format(file.opening) or suffix
     if file.is_empty:
         warnings.warn(f"{file.source}: the file is empty", stacklevel=2)
     for document in _read(file, format_name):
@@ -168,8 +193,10 @@ def _read(file: TextFile, format_name: str) -> Iterator[Document]:
             yield read_rsd(_measured(file, _RSD_NODE), source)
         case "edus":
             yield read_edu_lines(_measured(file, _EDU_LINE))
+        case _ if format_name in PROSE:
+            yield read_prose(file, format_name)
         case _:
-            cause = f"cannot read the format {format_name!r}; expected one of {', '.join(READABLE)}"
+            cause = f"cannot read the format {format_name!r}; expected one of {', '.join(READABLE + PROSE)}"
             raise FormatError(source, None, f"{cause}. Plain text has to be parsed first")
 
 

@@ -1,4 +1,4 @@
-"""Any file as documents: plain text, a table, JSON records or an annotated format."""
+"""Any file as documents: plain text, prose among markup, a table, JSON records or an annotated format."""
 
 import select
 import warnings
@@ -11,14 +11,18 @@ from lmgc_hf.document import Document
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import StrPath, TextFile
 from lmgc_hf.formats.json_files import json_records, line_value, result_document
+from lmgc_hf.formats.prose import PROSE
 from lmgc_hf.formats.recognition import check_prose, named_format, opening_format
 from lmgc_hf.formats.registry import READABLE, only_document, read_documents
 from lmgc_hf.formats.tables import TABLES, text_records
+from lmgc_hf.formats.workbooks import WORKBOOK, workbook_records
 from lmgc_hf.inputs.values import read_document
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
 
 TEXT = "text"
 TEXT_SUFFIXES = ("txt", "text", "md", "out", "")
+SPREADSHEETS = (*TABLES, WORKBOOK)
+FORMATS = (TEXT, *PROSE, *READABLE, *SPREADSHEETS)
 
 
 class Entry(NamedTuple):
@@ -51,8 +55,8 @@ class FileReader:
         if self.format:
             return TEXT_SUFFIXES if self.format == TEXT else [self.format]
         if self.column is not None:
-            return TABLES
-        return READABLE if self.annotated_only else (*TEXT_SUFFIXES, *READABLE)
+            return SPREADSHEETS
+        return READABLE if self.annotated_only else (*TEXT_SUFFIXES, *PROSE, *READABLE)
 
     def read(self, file: TextFile, name: str) -> Iterator[Entry | FormatError | None]:
         """Each document, streamed, with an error in the place of a bad record or row.
@@ -68,8 +72,9 @@ class FileReader:
             yield from self._lines(file)
         elif format_name == "json":
             yield from (self._entry(record, file, line) for line, record in json_records(file))
-        elif format_name in TABLES:
-            for line, row in text_records(file, self.column, self.id_column):
+        elif format_name in SPREADSHEETS:
+            records = workbook_records if format_name == WORKBOOK else text_records
+            for line, row in records(file, self.column, self.id_column):
                 yield row if isinstance(row, FormatError) else self._entry(row, file, line)
         else:
             for document in read_documents(file, format_name, name):
@@ -79,11 +84,14 @@ class FileReader:
 
     def _format_of(self, file: TextFile) -> str:
         suffix = named_format(file)
-        if suffix in (*READABLE, *TABLES):
+        if suffix in (*PROSE, *READABLE, *SPREADSHEETS):
             return suffix
         opening = opening_format(file.opening)
+        if opening in PROSE and self.column is None and (not suffix or suffix not in TEXT_SUFFIXES):
+            return opening
         if opening not in READABLE:
-            check_prose(file, "save it as a .txt or .csv file, or pass --from text")
+            way_out = f"pass --from {opening}" if opening in PROSE else "save it as .docx, .xlsx or .txt"
+            check_prose(file, f"{way_out}, or pass --from text")
         elif not suffix or suffix not in TEXT_SUFFIXES:
             return opening
         else:
@@ -94,12 +102,14 @@ class FileReader:
     def _check(self, file: TextFile, format_name: str) -> None:
         if file.is_empty and format_name in (TEXT, "json", "jsonl"):
             warnings.warn(f"{file.source}: the file is empty", stacklevel=1)
-        if self.annotated_only and format_name in TABLES:
+        if self.annotated_only and format_name in SPREADSHEETS:
             cause = "a table holds no trees; parse it with `lmgc parse --column`"
+        elif self.annotated_only and format_name in PROSE:
+            cause = f"{format_name} holds no trees; parse it with `lmgc parse`"
         elif self.annotated_only and format_name == TEXT:
             cause = "unknown format; name it with --from, or use `lmgc parse` for plain text"
-        elif self.column is not None and format_name not in TABLES:
-            cause = f"--column is for CSV and TSV, and this is {format_name}"
+        elif self.column is not None and format_name not in SPREADSHEETS:
+            cause = f"--column is for CSV, TSV and xlsx, and this is {format_name}"
         else:
             return
         raise FormatError(file.source, None, cause)
@@ -124,9 +134,9 @@ class FileReader:
         return Entry(_unsegmented(document) if is_result and "json" in self.resegment else document, line)
 
 
-def read_file(path: StrPath) -> Document:
-    """The one document of a file of any kind."""
-    with TextFile.open(path) as file:
+def read_file(path: StrPath, data: bytes | None = None) -> Document:
+    """The one document of a file of any kind. With ``data``, the path is only its name."""
+    with TextFile.open(path) if data is None else TextFile.of_bytes(data, path) as file:
         documents = map(_document_of, filter(None, FileReader().read(file, Path(path).stem)))
         return only_document(documents, path, "`lmgc parse` takes such a file")
 

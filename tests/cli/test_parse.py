@@ -105,11 +105,8 @@ def test_each_line_of_an_open_pipe_is_answered_at_once(tiny_model_dir, monkeypat
 @pytest.mark.parametrize(
     ("name", "content", "kind"),
     [
-        ("a.rtf", r"{\rtf1\ansi We left.}", "RTF"),
         ("a.txt", r"{\rtf1\ansi We left.}", "RTF"),
-        ("a.html", "<p>We left.</p>", "HTML"),
-        ("-", "<!DOCTYPE html>\n<p>We left.</p>", "HTML"),
-        ("a", "%PDF-1.4\n1 0 obj", "PDF"),
+        ("a.odt", "We left.", "ODT"),
         ("a.xml", "<?xml version='1.0'?><TEI>We left.</TEI>", "XML"),
     ],
 )

@@ -54,7 +54,7 @@ def test_a_file_saved_another_way_reads_the_same(folder, name, encoding, end):
     assert read(folder, f"copy.{name}", saved) == copy(original, name, folder)
 
 
-@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("name", [name for name in WRITERS if not WRITERS[name].is_binary])
 def test_a_tree_deeper_than_the_stack_is_written(folder, name):
     deep = chain(1500)
     with warnings.catch_warnings(action="ignore"):

@@ -34,7 +34,7 @@ def test_any_file_gives_its_text_and_the_edus_that_it_marks(tmp_path, name, cont
         ("a.jsonl", '"Go."\n"Stop."', "holds several documents"),
         ("a.jsonl", '\n{"text": 5}', ":2: text must be a string"),
         ("a.csv", "id,text\n1,Go.", "this is a table"),
-        ("a.pdf", "%PDF-1.4\n", "this is PDF"),
+        ("a.odt", "PK", "this is ODT"),
     ],
 )
 def test_a_file_that_is_not_one_document_is_refused(tmp_path, name, content, message):
