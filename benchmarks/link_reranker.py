@@ -40,7 +40,8 @@ from lmgc_hf.pipelines.pipeline import load_pipeline
 from lmgc_hf.runtime.batching import BatchLimits, length_sorted_batches, map_batches
 from lmgc_hf.runtime.tokens import pad_rows
 from lmgc_hf.scoring.scorer import Scorer
-from lmgc_hf.training.link_objective import nuclear_sentences, sentence_links
+from lmgc_hf.training.link_examples import sentence_links
+from lmgc_hf.training.link_objective import nuclear_sentences
 from lmgc_hf.training.lora import add_lora
 
 WORDS = 28  # Of each sentence.

@@ -30,7 +30,7 @@ class Origin:
     def __init__(
         self, folder: Path, part: PreTrainedModel, deferred: Mapping[str, Callable[[], Tensor]]
     ) -> None:
-        folder = Path(os.path.abspath(folder))
+        self.folder = folder = Path(os.path.abspath(folder))
         self.name, self.record, self.siblings = folder.name, read_record(folder), listed_parts(folder.parent)
         self.report = read_report(folder.parent) if self.name in self.siblings else {}
         self.config, self.parser_config = (read_json(each / CONFIG_FILE) for each in (folder, folder.parent))

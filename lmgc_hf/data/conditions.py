@@ -2,8 +2,9 @@
 
 import random
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 from lmgc_hf.document import Document
 from lmgc_hf.document.edus import edus_at
@@ -79,6 +80,14 @@ def curly_quoted(document: Document) -> Document:
 def unbroken(document: Document) -> Document:
     """Spaces in place of the line breaks, as in text that has lost them."""
     return _respelled(document, document.text.replace("\n", " "))
+
+
+def run_on(document: Document, missed: Container[int]) -> Document:
+    """As if the starts of the sentences with these indices had not been found."""
+    firsts = [index for index in range(len(document.sentences)) if not index or index not in missed]
+    runs = pairwise([*firsts, len(document.sentences)])
+    sentences = [(document.sentences[first][0], document.sentences[end - 1][1]) for first, end in runs]
+    return _respelled(replace(document, sentences=sentences), document.text)
 
 
 def marked(document: Document) -> Document:

@@ -75,6 +75,7 @@ class WordEncoderConfig(VersionedConfig, PreTrainedConfig):
         whole_runs: Whether the tokenizer reads all between two spaces at once, and not word by word.
         window_words: The transformer reads together the sentences that start within the same stretch of so
             many words of a document. With 1, it reads each alone.
+        lead_words: How many of the words before those sentences it reads too.
     """
 
     encoder: dict[str, Any] | None = None
@@ -85,6 +86,7 @@ class WordEncoderConfig(VersionedConfig, PreTrainedConfig):
     head_dropout: float = 0.2
     whole_runs: bool = False
     window_words: int = 1
+    lead_words: int = 0
 
     def encoder_config(self) -> PreTrainedConfig:
         return AutoConfig.for_model(**(self.encoder or {}))

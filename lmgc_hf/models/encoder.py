@@ -1,8 +1,9 @@
 """One vector for each word: a pretrained transformer under a BiLSTM."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import accumulate, chain, compress
+from dataclasses import dataclass, replace
+from itertools import accumulate, chain
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,7 @@ from transformers import AutoModel
 from lmgc_hf.checkpoints.backbones import without_pooler
 from lmgc_hf.document.sentence import Context, Sentence
 from lmgc_hf.models.configuration import WordEncoderConfig
+from lmgc_hf.models.linker.features import Place, places_of
 from lmgc_hf.models.part import Part
 from lmgc_hf.runtime.batching import BatchLimits, map_batches
 from lmgc_hf.runtime.encoders import DEFAULT_RUNTIME, Encoder, Runtime
@@ -22,25 +24,57 @@ _RECURRENT_LIMITS = BatchLimits(tokens=8192)
 
 @dataclass
 class Window:
-    """Sentences that the transformer reads as one text, and which of them were ``asked`` for."""
+    """Sentences that the transformer reads as one text, and which of them were ``asked`` for.
+
+    Attributes:
+        breaks: Those that follow the end of a block.
+        unread: How many of the first sentence's words lie before the window.
+    """
 
     sentences: list[Sentence]
     asked: list[int]
+    breaks: Sequence[int] = ()
+    unread: int = 0
+
+    @classmethod
+    def over(cls, context: Context, members: range, places: Sequence[Place], lead_words: int) -> "Window":
+        """These sentences of a document, all asked for, after the words that lead up to them."""
+        first_word = max(context.first_words[members.start] - lead_words, 0)
+        first = bisect_right(context.first_words, first_word) - 1
+        breaks = [index for index, place in enumerate(places[first : members.stop]) if index and place.opens]
+        asked, unread = [member - first for member in members], first_word - context.first_words[first]
+        return cls(list(context.sentences[first : members.stop]), asked, breaks, unread)
+
+    def pieces(self, tokenizer: WordTokenizer) -> tuple[list[list[int]], list[int]]:
+        """The subword ids of each word and break, and where among them the words that were asked for are."""
+        pieces: list[list[int]] = []
+        places: list[int] = []
+        for index, words in enumerate(tokenizer(self.sentences)):
+            pieces += [[tokenizer.last_id]] * (index in self.breaks)
+            places += range(len(pieces), len(pieces) + len(words)) if index in self.asked else ()
+            pieces += words[0 if index else self.unread :]
+        return pieces, places
 
 
-def windows(sentences: Sequence[Sentence], words: int) -> list[Window]:
+def windows(sentences: Sequence[Sentence], words: int, lead_words: int = 0) -> list[Window]:
     """Each sentence among its neighbours. Those that come in the order of their text share a window."""
     found: list[Window] = []
+    layouts: dict[int, list[Place]] = {}
     last_place, last_index = None, 0
     for sentence in sentences:
-        context = sentence.context or Context(None, [sentence], [0], 0)
-        members = context.window(words)
-        place, index = (id(context.sentences), members), context.index - members.start
-        if place != last_place or index <= last_index:
-            found.append(Window([context.sentences[member] for member in members], []))
+        if words == 1 or (context := sentence.context) is None:
+            found.append(Window([sentence], [0]))
+            last_place = None
+            continue
+        members, document = context.window(words), context.document
+        if (place := (id(context.sentences), members)) != last_place or context.index <= last_index:
+            if id(document) not in layouts:
+                layouts[id(document)] = places_of(document)
+            found.append(replace(Window.over(context, members, layouts[id(document)], lead_words), asked=[]))
+        index = len(found[-1].sentences) - (members.stop - context.index)
         found[-1].sentences[index] = sentence
         found[-1].asked.append(index)
-        last_place, last_index = place, index
+        last_place, last_index = place, context.index
     return found
 
 
@@ -60,9 +94,8 @@ class WordEncoder(nn.Module):
         self, read: Sequence[Window], tokenizer: WordTokenizer, encoder: Encoder, limits: BatchLimits
     ) -> list[Tensor]:
         """``[words, word_size]`` for each sentence that was asked for."""
-        members = [sentence for window in read for sentence in window.sentences]
-        by_sentence = iter(tokenizer(members))
-        pieces = [[word for _ in window.sentences for word in next(by_sentence)] for window in read]
+        tokenizer([sentence for window in read for sentence in window.sentences])  # New words, in one call.
+        pieces, places = zip(*(window.pieces(tokenizer) for window in read), strict=True)
         subwords = read_subwords(
             lambda rows: self.projection(self.dropout(encoder(rows))),
             pieces,
@@ -71,14 +104,15 @@ class WordEncoder(nn.Module):
             limits,
         )
         ends = torch.tensor([0, *accumulate(map(len, chain.from_iterable(pieces)))], device=subwords.device)
-        lasts = ends[1:] - 1  # A word without a subword of its own shares the one before.
-        vectors = (subwords[ends[:-1].minimum(lasts)] + subwords[lasts]) / 2
+        offsets = accumulate(map(len, pieces), initial=0)
+        asked = ends.new_tensor([at + each for at, own in zip(offsets, places, strict=False) for each in own])
+        lasts = ends[asked + 1] - 1  # A word without a subword of its own shares the one before.
+        vectors = (subwords[ends[asked].minimum(lasts)] + subwords[lasts]) / 2
 
-        is_asked = (index in window.asked for window in read for index in range(len(window.sentences)))
+        lengths = [len(window.sentences[index].words) for window in read for index in window.asked]
         with torch.autocast(vectors.device.type, enabled=False):
-            everyone = vectors.to(self.projection.weight.dtype).split([len(each.words) for each in members])
-            sentences = list(compress(everyone, is_asked))
-            return map_batches(self._read_both_ways, sentences, list(map(len, sentences)), _RECURRENT_LIMITS)
+            sentences = vectors.to(self.projection.weight.dtype).split(lengths)
+            return map_batches(self._read_both_ways, sentences, lengths, _RECURRENT_LIMITS)
 
     def _read_both_ways(self, sentences: list[Tensor]) -> list[Tensor]:
         read, _ = pad_packed_sequence(self.lstm(pack_sequence(sentences, enforce_sorted=False))[0], True)
@@ -112,11 +146,14 @@ class WordEncoderPart(HeadsOnTransformer):
 
     def encode(self, sentences: Sequence[Sentence], runtime: Runtime = DEFAULT_RUNTIME) -> list[Tensor]:
         """``[words, word_size]`` for each sentence."""
+        return self.read(windows(sentences, self.config.window_words, self.config.lead_words), runtime)
+
+    def read(self, windows: Sequence[Window], runtime: Runtime = DEFAULT_RUNTIME) -> list[Tensor]:
+        """``encode``, for the sentences that these windows ask for."""
         if self.encoder is None:
             raise ValueError(
                 "this parser shares its segmenter's encoder; pass states=segmenter.encode(sentences)"
             )
-        if not sentences:
+        if not windows:
             return []
-        read = windows(sentences, self.config.window_words)
-        return self.encoder(read, self.word_tokenizer, self.subword_encoder(runtime), runtime.limits)
+        return self.encoder(windows, self.word_tokenizer, self.subword_encoder(runtime), runtime.limits)

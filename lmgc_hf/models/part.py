@@ -98,6 +98,7 @@ class Part(Checkpoint):
     tokenizer: Any = None
     origin: Origin | None = None
     _word_tokenizer: WordTokenizer | None = None
+    training_encoder: Encoder | None = None  # What a training run puts in place of the stock one.
     _low_precision: Encoder | None = None
     _last_check: tuple[list[tuple[int, int]], bool] = ([], False)
 
@@ -120,7 +121,7 @@ class Part(Checkpoint):
         """This part's transformer, in the precision that ``runtime`` asks for."""
         backbone = self.get_submodule(self.backbone_prefix.removesuffix("."))
         if not runtime.quantize:
-            return StockEncoder(backbone)
+            return self.training_encoder or StockEncoder(backbone)
         self._low_precision = low_precision_encoder(backbone, self._low_precision)
         return self._low_precision
 

@@ -74,16 +74,30 @@ class CRFSegmenter(TaggingSegmenter, WordEncoderPart):
 
     def __init__(self, config: CRFSegmenterConfig) -> None:
         super().__init__(config)
-        self.head = nn.Sequential(
-            nn.Dropout(config.head_dropout),
-            nn.Linear(2 * config.word_size, config.head_size // 2),
-            nn.GELU(),
-            nn.Linear(config.head_size // 2, 2),
-        )
+        self.head = _tagger(config, 2)
         self.crf = CRF(2, batch_first=True)
+        self.sentence_head = _tagger(config, 1) if config.window_words > 1 else None
         self.post_init()
+
+    def sentence_logits(self, sentences: Sequence[Sentence], states: Sequence[Tensor]) -> Tensor:
+        """For each EDU but a sentence's first, the log-odds that a new sentence really starts there."""
+        assert self.sentence_head
+        pairs = [
+            words[torch.tensor(sentence.edu_edges[1:-1], dtype=torch.long)[:, None] + torch.tensor([-1, 0])]
+            for sentence, words in zip(sentences, states, strict=True)
+        ]
+        return self.sentence_head(torch.cat(pairs).flatten(1))[:, 0].float()
 
     def _emissions(self, states: Sequence[Tensor]) -> Tensor:
         previous = torch.cat([nn.functional.pad(words, (0, 0, 1, -1)) for words in states])
         emissions = self.head(torch.cat([previous, torch.cat(list(states))], dim=-1))
         return pad_sequence(list(emissions.split(list(map(len, states)))), batch_first=True)
+
+
+def _tagger(config: CRFSegmenterConfig, tags: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Dropout(config.head_dropout),
+        nn.Linear(2 * config.word_size, config.head_size // 2),
+        nn.GELU(),
+        nn.Linear(config.head_size // 2, tags),
+    )

@@ -15,7 +15,7 @@ from lmgc_hf.document import Document
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.models.configuration import LinkerConfig
 from lmgc_hf.text.languages import main_languages
-from lmgc_hf.training.link_objective import sentence_links
+from lmgc_hf.training.link_examples import sentence_links
 from lmgc_hf.training.sentences import passages
 from lmgc_hf.training.settings import Recipe, TrainingSettings
 

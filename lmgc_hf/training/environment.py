@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -17,6 +17,7 @@ from transformers import PreTrainedModel
 from lmgc_hf.runtime.devices import chosen_device
 from lmgc_hf.runtime.int8 import pair_limit
 from lmgc_hf.training.lora import add_lora, freeze_in_int8, restore_exact_layers
+from lmgc_hf.training.packed import packed_matrices
 from lmgc_hf.training.settings import Recipe, TrainingSettings
 from lmgc_hf.training.token_budget import LMGCTrainingArguments
 
@@ -48,11 +49,18 @@ class Environment:
     def dtype(self) -> torch.dtype:
         return {"bf16": torch.bfloat16, "fp16": torch.float16}.get(self.precision, torch.float32)
 
+    @property
+    def packs_matrices(self) -> bool:
+        """Whether frozen layers take the way of ``training.packed``."""
+        return self.precision == "bf16" and self.state.device.type == "cpu" and has_native_bf16()
+
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.state.device.type, self.dtype, enabled=self.dtype != torch.float32)
 
     @contextmanager
-    def adapted(self, backbones: Sequence[PreTrainedModel], rank: int | None) -> Iterator[None]:
+    def adapted(
+        self, backbones: Sequence[PreTrainedModel], rank: int | None, frozen_layers: int = 0
+    ) -> Iterator[None]:
         """With a ``rank``, freeze transformers in this precision, and give them adapters to train.
 
         Afterwards they have their exact weights again, into which the adapters can be merged.
@@ -62,11 +70,14 @@ class Environment:
             return
         exact = [(weight, weight.data) for backbone in backbones for weight in backbone.parameters()]
         for backbone in backbones:
-            add_lora(backbone, rank, self.dtype)
+            add_lora(backbone, rank, self.dtype, frozen_layers)
             # A reranker's backbone shares its config. Exact PLL is the paper's method, and never quantised.
             if self.precision == "int8" and getattr(backbone.config, "scoring", None) != "pll":
                 freeze_in_int8(backbone)
-        yield
+        with ExitStack() as stack:
+            for backbone in backbones if self.packs_matrices else ():
+                stack.enter_context(packed_matrices(backbone))
+            yield
         for backbone in backbones:
             restore_exact_layers(backbone)
         for weight, data in exact:
@@ -111,6 +122,11 @@ def _asked_threads() -> int | None:
     return int(asked) if asked.isdecimal() else None
 
 
+def has_native_bf16() -> bool:
+    """Without these instructions a CPU emulates bf16, far more slowly than it computes in fp32."""
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def _precision(wanted: str, device: torch.device) -> str:
     launched = os.environ.get("ACCELERATE_MIXED_PRECISION", "no")
     if wanted in ("auto", "accelerate") and launched in ("bf16", "fp16"):
@@ -122,7 +138,6 @@ def _precision(wanted: str, device: torch.device) -> str:
         return "fp32" if wanted == "accelerate" else wanted
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    # Without these instructions a CPU emulates bf16, far more slowly than it computes in fp32.
-    if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"):
+    if device.type == "cpu" and has_native_bf16():
         return "bf16"
     return "int8" if has_int8 else "fp32"

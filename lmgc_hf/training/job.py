@@ -17,6 +17,7 @@ from lmgc_hf.data.corpus import Corpus
 from lmgc_hf.data.rows import sentence_row
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.files import write_atomically
+from lmgc_hf.models.linker.part import TopDownLinker
 from lmgc_hf.models.part import Part
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.runtime.encoders import Runtime
@@ -68,6 +69,11 @@ class Job:
         return (self.source.model.config if self.source else self.recipe).quantize
 
     @property
+    def source_linker(self) -> TopDownLinker | None:
+        """The linker that the run trains further, if any."""
+        return self.source.model.linker if self.source and self.recipe.fine_tuning else None
+
+    @property
     def runtime(self) -> Runtime:
         """How the finished model will compute, and so what its mixing and its linker are fitted to."""
         return Runtime.on(self.environment.state.device, self.quantize)
@@ -98,14 +104,16 @@ class Job:
         return self.stage(name, inputs, work if self.is_main else lambda folder: None)
 
     def save(self, part: Part, folder: Path) -> None:
-        """Save a trained part. Adapters over a source's weights are merged, as no backbone has those."""
+        """Save a trained part. Adapters over a source's whole weights are merged into those."""
         if not self.is_main:
             return
-        if self.source:
-            part.origin = None  # The run's own record takes the place of the source's.
-            part.save_pretrained(folder)
-        else:
+        origin, part.origin = part.origin, None  # The run's own record takes the place of the source's.
+        if not self.source:
             save_trained(part, folder)
+        elif origin and origin.config.get("lora_scaling"):
+            save_trained(part, folder, over=origin.folder)
+        else:
+            part.save_pretrained(folder)
 
 
 def fingerprint(inputs: Any) -> str:

@@ -1,83 +1,31 @@
-"""What the linker learns: a document's tree as links between sentences, and the loss on those links."""
+"""The loss on the links between sentences."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from lmgc_hf.document import Document
-from lmgc_hf.document.sentence import Sentence
-from lmgc_hf.document.trees import Relation, Tree, binarize, in_tree_order, subtrees
-from lmgc_hf.models.linker.features import Features, Place
+from lmgc_hf.document.trees import Relation, Tree
+from lmgc_hf.models.configuration import LinkerConfig
+from lmgc_hf.models.linker.features import Features
 from lmgc_hf.models.linker.network import Context, LinkNetwork, Nodes
+from lmgc_hf.models.linker.part import TopDownLinker
+from lmgc_hf.training.settings import LinkerSettings
 
 _SIDE_TASK_WEIGHT = 0.7
 _AGREEMENT_WEIGHT = 0.7
 
 
-@dataclass(frozen=True)
-class View:
-    """A run of sentences written in one way, with the segmenter's word vectors."""
-
-    sentences: Sequence[Sentence]
-    places: Sequence[Place]
-    states: Sequence[Tensor]
-
-    def cut(self, start: int, end: int) -> "View":
-        """These sentences alone."""
-        return View(self.sentences[start:end], self.places[start:end], self.states[start:end])
-
-
-@dataclass(frozen=True)
-class Example:
-    """A run's links, and the run as plain text and with the markers of its headings, lists and speakers."""
-
-    links: Tree
-    plain: View
-    marked: View
-
-    def under(self, link: Relation) -> "Example":
-        """The subtree of one link, as a text of its own."""
-        views = (view.cut(link.start, link.end) for view in (self.plain, self.marked))
-        return Example(subtrees(self.links, [link.start, link.end])[0] or (), *views)
-
-
-def sentence_links(document: Document, longest: int) -> Iterator[tuple[range, Tree]]:
-    """Each run of two to ``longest`` sentences that the annotation joins, with its tree over them.
-
-    A run splits at the boundary whose relation is the widest, and takes that relation's label. So a sentence
-    that is not a subtree of its document is kept too.
-    """
-    at_edu = {node.split: node for root in document.roots for node in binarize(root)}
-    at = {
-        edu.sentence or 0: at_edu.get(index)
-        for index, (previous, edu) in enumerate(pairwise(document.edus), 1)
-        if edu.sentence != previous.sentence
-    }
-    joints = {boundary: node for boundary, node in at.items() if node}
-
-    def widest(start: int, end: int) -> int:
-        return max(range(start + 1, end), key=lambda split: joints[split].end - joints[split].start)
-
-    runs = list(pairwise([0, *sorted(at.keys() - joints.keys()), len(document.sentences)]))[::-1]
-    while runs:
-        first, last = runs.pop()
-        if last - first > longest:
-            cut = widest(first, last)
-            runs += [(cut, last), (first, cut)]
-            continue
-        links, pending = [], [(first, last)]
-        while pending:
-            start, end = pending.pop()
-            if end - start > 1:
-                split = widest(start, end)
-                links.append(replace(joints[split], start=start, split=split, end=end).shifted(-first))
-                pending += [(start, split), (split, end)]
-        if links:
-            yield range(first, last), in_tree_order(links)
+def untrained_linker(
+    settings: LinkerSettings, relations: Set[tuple[str, str]], word_size: int
+) -> TopDownLinker | None:
+    """A linker with random weights, if there is any relation for it."""
+    pairs = [list(pair) for pair in sorted(relations)]
+    config = LinkerConfig(relations=pairs, word_size=word_size, **settings.shape)
+    return TopDownLinker(config) if relations else None
 
 
 def nuclear_sentences(links: Sequence[Relation]) -> list[tuple[int, int]]:
@@ -94,22 +42,37 @@ def nuclear_sentences(links: Sequence[Relation]) -> list[tuple[int, int]]:
 
 @dataclass(frozen=True)
 class Targets:
-    """A run's links as tensors. ``dependents`` has the sentence that each link attaches to another."""
+    """A run's links as tensors.
+
+    Attributes:
+        widths: Each link's number of sentences, in its whole tree.
+        attachments: For each sentence, the relation by which it depends on another, or -1 for the root.
+    """
 
     edges: Tensor
     relations: Tensor
-    dependents: Tensor
+    widths: Tensor
+    attachments: Tensor
 
     @classmethod
     def of(cls, links: Tree, relations: Sequence[Sequence[str]]) -> "Targets":
         """``relations`` is the linker's inventory."""
         ids = {tuple(pair): index for index, pair in enumerate(relations)}
+        edges = torch.tensor([(link.start, link.split, link.end) for link in links]).T
+        own = torch.tensor([ids[link.nuclearity, link.label] for link in links])
         pairs = zip(links, nuclear_sentences(links), strict=True)
-        return cls(
-            torch.tensor([(link.start, link.split, link.end) for link in links]).T,
-            torch.tensor([ids[link.nuclearity, link.label] for link in links]),
-            torch.tensor([left if link.nuclearity == "SN" else right for link, (left, right) in pairs]),
+        dependents = torch.tensor(
+            [left if link.nuclearity == "SN" else right for link, (left, right) in pairs]
         )
+        return cls(
+            edges, own, edges[2] - edges[0], torch.full((len(links) + 1,), -1).index_put((dependents,), own)
+        )
+
+    def within(self, start: int, end: int) -> "Targets":
+        """The links that split inside these sentences, cut off at their ends. They are a tree again."""
+        inside = (start < self.edges[1]) & (self.edges[1] < end)
+        edges = self.edges[:, inside].clamp(start, end) - start
+        return Targets(edges, self.relations[inside], self.widths[inside], self.attachments[start:end])
 
 
 class LinkLoss(nn.Module):
@@ -120,10 +83,10 @@ class LinkLoss(nn.Module):
     agreeing with ``average``, a moving average of the network without dropout (Tarvainen and Valpola, 2017).
     """
 
-    def __init__(self, network: LinkNetwork) -> None:
+    def __init__(self, network: LinkNetwork, averaged: bool = True) -> None:
         super().__init__()
-        self.network, self.classes = network.train(), torch.tensor(network.classes)
-        self.average = copy.deepcopy(network).eval().requires_grad_(False)
+        self.network = network.train()
+        self.average: Any = copy.deepcopy(network).eval().requires_grad_(False) if averaged else None
         count = max(network.classes) + 1
         self.side_sizes = [count, count + 1, 1]
         self.side = nn.Linear(network.norm.normalized_shape[0], sum(self.side_sizes))
@@ -132,26 +95,33 @@ class LinkLoss(nn.Module):
         self, words: tuple[Tensor, Tensor, list[int]], features: Features, targets: Targets
     ) -> Tensor:
         """Summed over the links. ``words`` are the arguments of ``LinkNetwork.read``."""
-        (starts, splits, ends), classes = targets.edges, self.classes[targets.relations]
+        (starts, splits, ends), relations, widths, attachments = (
+            each.to(words[0].device) for each in vars(targets).values()
+        )
+        class_of = relations.new_tensor(
+            [*self.network.classes, self.side_sizes[0]]
+        )  # The last is the root's.
         candidates, links = Nodes.within(features, starts, ends), Nodes.of(features, starts, splits, ends)
 
         def predict(network: LinkNetwork) -> tuple[Context, Tensor, Tensor]:
             context = network.context(network.read(*words), features)
             return context, network.splits(context, *candidates), network.labels(context, links)
 
-        (context, shape, labels), (_, usual_shape, usual_labels) = (
-            predict(self.network),
-            predict(self.average),
-        )
-        agreement = (usual_shape.exp() * shape).sum() + (usual_labels.exp() * labels).sum()
-        coarse = labels.masked_fill(self.classes != classes[:, None], -torch.inf).logsumexp(1)
-        loss = _loss(shape, splits - starts - 1) + (_loss(labels, targets.relations) - coarse.sum()) / 2
+        (context, shape, labels), classes = predict(self.network), class_of[relations]
+        coarse = labels.masked_fill(class_of[:-1] != classes[:, None], -torch.inf).logsumexp(1)
+        loss = _loss(shape, splits - starts - 1) + (_loss(labels, relations) - coarse.sum()) / 2
 
         before, own, width = self.side(context.sentences).split(self.side_sizes, 1)
-        depends = torch.full((features.size,), own.shape[1] - 1).index_put((targets.dependents,), classes)
-        side = _loss(before[splits].log_softmax(1), classes) + _loss(own.log_softmax(1), depends)
-        side = side + (width[splits, 0] + 1.5 - (ends - starts).log()).square().sum()
-        return loss + _SIDE_TASK_WEIGHT * side - _AGREEMENT_WEIGHT * agreement
+        side = _loss(before[splits].log_softmax(1), classes) + _loss(
+            own.log_softmax(1), class_of[attachments]
+        )
+        loss = loss + _SIDE_TASK_WEIGHT * (side + (width[splits, 0] + 1.5 - widths.log()).square().sum())
+        if self.average is None:
+            return loss
+        _, usual_shape, usual_labels = predict(self.average)
+        return loss - _AGREEMENT_WEIGHT * (
+            (usual_shape.exp() * shape).sum() + (usual_labels.exp() * labels).sum()
+        )
 
 
 def _loss(log_probabilities: Tensor, targets: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from lmgc_hf.checkpoints.adapters import ADAPTER_FILE
+from lmgc_hf.checkpoints.adapters import ADAPTER_FILE, LORA_A, LORA_B, read_adapters
 from lmgc_hf.checkpoints.layout import saving, store_checksums
 from lmgc_hf.models.part import Part
 from lmgc_hf.runtime.int8 import INT8_BACKBONES, Int8Linear, sample_tokens
@@ -55,29 +55,45 @@ class TrainableRows(nn.Module):
         return torch.where((self.row_ids[nearest] == ids)[..., None], trained, self.frozen(ids))
 
 
-def add_lora(backbone: nn.Module, rank: int, frozen_dtype: torch.dtype) -> None:
-    """Freeze a transformer, and give every linear layer an adapter.
+def add_lora(backbone: nn.Module, rank: int, frozen_dtype: torch.dtype, frozen_layers: int = 0) -> None:
+    """Freeze a transformer, and give every linear layer above the ``frozen_layers`` an adapter.
 
     Args:
         frozen_dtype: The precision that training computes in. Keeping the frozen matrices in it saves
             casting them at every step; what is saved is unaffected.
     """
-    linear = [name for name, module in backbone.named_modules() if isinstance(module, nn.Linear)]
-    config = LoraConfig(r=rank, lora_alpha=int(LORA_SCALING * rank), target_modules=linear)
+    linear = {name: module for name, module in backbone.named_modules() if isinstance(module, nn.Linear)}
+    lowest = {module for layer in lowest_layers(backbone, frozen_layers) for module in layer.modules()}
+    adapted = [name for name, module in linear.items() if module not in lowest]
+    config = LoraConfig(r=rank, lora_alpha=int(LORA_SCALING * rank), target_modules=adapted)
     inject_adapter_in_model(config, backbone)
+    for layer in linear.values():
+        layer.to(frozen_dtype)
     for module in backbone.modules():
         if isinstance(module, LoraLayer):
-            module.base_layer.to(frozen_dtype)
             module.cast_input_dtype_enabled = False
 
 
-def save_trained(part: Part, folder: Path) -> None:
-    """Save a part as it was trained: as adapters and heads in fp16 if it has adapters, or else whole."""
+def lowest_layers(backbone: nn.Module, count: int) -> Sequence[nn.Module]:
+    """The first layers of a transformer."""
+    return list(next(each for each in backbone.modules() if isinstance(each, nn.ModuleList)))[:count]
+
+
+def save_trained(part: Part, folder: Path, over: Path | None = None) -> None:
+    """Save a part as it was trained: as adapters and heads in fp16 if it has adapters, or else whole.
+
+    Args:
+        over: The adapter checkpoint that the part started from. The new factors go beside its own.
+    """
     if not any(isinstance(module, LoraLayer) for module in part.modules()):
         part.save_pretrained(folder)
         return
     stored = {name: weight.detach().half().cpu() for name, weight in _trained_weights(part).items()}
     stored |= {name: ids.cpu() for name, ids in part.named_buffers() if name.endswith("row_ids")}
+    for name, earlier in read_adapters(over).items() if over else ():
+        if name in stored and name.endswith((LORA_A, LORA_B)):
+            stored[name] = torch.cat([earlier, stored[name]], int(name.endswith(LORA_B)))
+        stored.setdefault(name, earlier)
     config = copy.deepcopy(part.config)
     config.lora_scaling, config.architectures = LORA_SCALING, [type(part).__name__]
     with saving(folder / ADAPTER_FILE):

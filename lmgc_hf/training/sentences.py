@@ -1,6 +1,6 @@
 """The sentences that parts learn from: the views of annotated documents, and passages cut from those."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import groupby, pairwise
 
@@ -12,7 +12,7 @@ from lmgc_hf.document.sentence import Sentence
 
 def relation_inventory(sentences: Iterable[Sentence]) -> list[list[str]]:
     """The pairs of nuclearity and label that occur."""
-    pairs = {pair for sentence in sentences for pair in _relation_kinds(sentence)}
+    pairs = {pair for sentence in sentences for pair in relation_kinds(sentence)}
     if not pairs:
         raise ValueError("no training sentence has a tree of two or more EDUs")
     return [list(pair) for pair in sorted(pairs)]
@@ -27,12 +27,12 @@ def split_into_folds(sentences: Sequence[Sentence], count: int) -> list[list[Sen
     return [[each for each in sentences if fold_of[each.document.id] == fold] for fold in range(count)]
 
 
-def passages(sentences: Sequence[Sentence]) -> list[Sentence]:
+def passages(sentences: Sequence[Sentence], known: Set[tuple[str, ...]] | None = None) -> list[Sentence]:
     """More to learn from in the documents of these sentences: the relations that no sentence's own tree has.
 
     A passage is a largest subtree inside a sentence that is not a subtree itself, or two sentences of a
-    paragraph that together are one. Those with a relation that no sentence has are left out, so that
-    passages never change what a model can predict.
+    paragraph that together are one. Those with a relation that no sentence has, or else that is not
+    ``known``, are left out, so that passages never change what a model can predict.
     """
     parts: list[Sentence] = []
     pairs: list[Sentence] = []
@@ -41,8 +41,8 @@ def passages(sentences: Sequence[Sentence]) -> list[Sentence]:
         document = own[0].document
         parts += _as_sentences(document, dict(_parts(document, own)))
         pairs += _as_sentences(document, dict(_pairs(document, own)))
-    known = {kind for sentence in sentences for kind in _relation_kinds(sentence)}
-    return [passage for passage in parts + pairs if _relation_kinds(passage) <= known]
+    known = known or {kind for sentence in sentences for kind in relation_kinds(sentence)}
+    return [passage for passage in parts + pairs if relation_kinds(passage) <= known]
 
 
 def _parts(document: Document, sentences: Sequence[Sentence]) -> Iterator[tuple[range, str]]:
@@ -82,5 +82,6 @@ def _as_sentences(document: Document, names: Mapping[range, str]) -> list[Senten
     ]
 
 
-def _relation_kinds(sentence: Sentence) -> set[tuple[str, str]]:
+def relation_kinds(sentence: Sentence) -> set[tuple[str, str]]:
+    """The pairs of nuclearity and label in its tree."""
     return {(relation.nuclearity, relation.label) for relation in sentence.tree or ()}

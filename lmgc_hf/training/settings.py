@@ -60,6 +60,12 @@ class BaseSettings(TrainingSettings):
     lowercase_share: Share = 0.0
     masked_share: BelowOne = 0.0
     whole_runs: bool = False
+    frozen_layers: Whole = 0
+    window_words: Count = 1
+    lead_words: Whole = 0
+    unbroken_share: Share = 0.2
+    lone_share: Share = 0.1
+    link_weight: Number = 0.4
 
 
 @dataclass(frozen=True)
@@ -133,6 +139,7 @@ class DistillationSettings:
     teacher: str | None = None
     gold_copies: Whole = 1
     imitation_weight: Number = 0.0
+    rerank: bool = True
 
 
 @dataclass(frozen=True)
@@ -150,6 +157,11 @@ class LinkerSettings:
     excerpts: Whole = 3
     marked_share: Share = 0.4
     unbroken_share: Share = 0.2
+
+    @property
+    def shape(self) -> dict[str, Any]:
+        """Those that go into the linker's config."""
+        return {name: getattr(self, name) for name in ("networks", "hidden_size", "dropout", "input_dropout")}
 
 
 @dataclass(frozen=True)

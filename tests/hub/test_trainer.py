@@ -13,8 +13,8 @@ from lmgc_hf import (
 )
 from lmgc_hf.data.corpus import sentences_of
 from lmgc_hf.data.reading import read_corpus
+from lmgc_hf.training.base_trainer import BaseModelTrainer
 from lmgc_hf.training.lora import TrainableRows, add_lora
-from lmgc_hf.training.stages.base_models import BaseModelTrainer
 from tests.hub.users import claimed_scores, fingerprint, reranker_score
 
 

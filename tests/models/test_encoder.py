@@ -8,6 +8,7 @@ from transformers import AutoModel
 
 from lmgc_hf import CRFSegmenter, Document, RSTModel
 from lmgc_hf.models.configuration import CRFSegmenterConfig
+from lmgc_hf.models.encoder import windows
 from lmgc_hf.models.options import Options
 from tests.tiny import tiny_tokenizer
 
@@ -18,10 +19,12 @@ def views(*sentences):
     return Document(text="\n\n".join(sentences)).with_sentences().sentence_views()
 
 
-def segmenter(backbone, window_words):
+def segmenter(backbone, window_words, lead_words=0):
     torch.manual_seed(0)
     encoder = AutoModel.from_pretrained(backbone).config.to_dict()
-    part = CRFSegmenter(CRFSegmenterConfig(encoder=encoder, word_size=16, window_words=window_words))
+    part = CRFSegmenter(
+        CRFSegmenterConfig(encoder=encoder, word_size=16, window_words=window_words, lead_words=lead_words)
+    )
     part.tokenizer = tiny_tokenizer()
     return part.eval()
 
@@ -50,9 +53,18 @@ def test_each_window_is_read_once(tiny_backbone, window_words, expected):
     assert transformer_rows(segmenter(tiny_backbone, window_words), views(*SENTENCES)) == sorted(expected)
 
 
-@pytest.mark.parametrize("window_words", [1, 7, 100])
-def test_a_sentence_has_the_same_vectors_in_any_company(tiny_backbone, window_words):
-    part, own = segmenter(tiny_backbone, window_words), views(*SENTENCES)
+def test_a_window_has_its_paragraph_breaks_and_the_words_that_lead_up_to_it(tiny_backbone):
+    tokenizer = segmenter(tiny_backbone, 7).word_tokenizer
+    own = Document(text="We left early. They waited.\n\nIt rained. We stayed home.").with_sentences()
+    pieces, places = windows(own.sentence_views()[2:], 7, lead_words=5)[0].pieces(tokenizer)
+    read = [tokenizer.tokenizer.decode(word) for word in pieces]
+    assert " ".join(read) == "early . they waited . </s> it rained . we stayed home ."
+    assert " ".join(read[place] for place in places) == "it rained . we stayed home ."
+
+
+@pytest.mark.parametrize(("window_words", "lead_words"), [(1, 0), (7, 0), (7, 3), (2, 9), (100, 3)])
+def test_a_sentence_has_the_same_vectors_in_any_company(tiny_backbone, window_words, lead_words):
+    part, own = segmenter(tiny_backbone, window_words, lead_words), views(*SENTENCES)
     together = part.encode(own)
     order = [3, 1, 1, 0, 2]
     shuffled = part.encode([*views("it rained ."), *(own[index] for index in order)])[1:]

@@ -2,19 +2,24 @@ import shutil
 
 import pytest
 import torch
+from safetensors.torch import load_file
 from transformers import pipeline
 
-from lmgc_hf.document.sentence import Sentence, segmented_sentence
+from lmgc_hf import Document
+from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.text.words import split_words
+from lmgc_hf.training.imitation import Imitation
 from lmgc_hf.training.run import Run
 from lmgc_hf.training.stages import distillation
-from lmgc_hf.training.stages.distillation import Imitation, unlabelled_sentences
+from lmgc_hf.training.stages.distillation import unlabelled_documents
 from tests.tiny import tiny_recipe
 
 pytestmark = pytest.mark.slow
 
-TEXT = "The pilot waited\nbecause the cook left early. Hello. If we waited, they sold the boat."
+TEXT = (
+    "The pilot waited\nbecause the cook left early.\n\n```\nx = 1\n```\n\nIf we waited, they sold the boat."
+)
 KEPT = ["The pilot waited because the cook left early.", "If we waited, they sold the boat."]
 SENTENCES = [Sentence(text, split_words(text)) for text in KEPT]
 
@@ -36,7 +41,8 @@ def train_student(tiny_backbone, tiny_gum, tiny_model_dir, tmp_path):
 def test_a_student_learns_from_its_teacher_s_parses(train_student, tiny_parser, tmp_path):
     student = train_student("student")
     [folder] = (tmp_path / "student").rglob("distillation-*")
-    assert [parse.text for parse in distillation.read_parses(folder).values()] == KEPT
+    [taught] = distillation.read_parses(folder)
+    assert taught.text == "\n\n".join(KEPT) and len(taught.roots) == 1
     assert [result["edus"] for result in student(KEPT)] == [result["edus"] for result in tiny_parser(KEPT)]
 
 
@@ -71,27 +77,30 @@ def test_a_student_of_another_width_cannot_imitate(train_student):
         train_student("student", **{"distillation.imitation_weight": "1", "base.word_size": "16"})
 
 
-def test_the_imitation_loss_leaves_out_a_sentence_with_other_words():
-    imitation = Imitation("", "", {"a": torch.tensor([[0.0], [2.0]]), "b": torch.tensor([[4.0]])}, weight=3)
-    states = [torch.tensor([[1.0], [5.0]]), torch.ones(2, 1)]
-    assert imitation.loss(["a", "b"], states).item() == pytest.approx(3 * (1 + 9) / 4)
+def test_the_imitation_loss_leaves_out_a_document_with_other_words():
+    one, other = (Document(id=name, text="A\n\nB c").with_sentences().sentence_views() for name in "ab")
+    vectors = {"a": torch.tensor([[4.0], [0.0], [2.0]]), "b": torch.tensor([[0.0], [4.0]])}
+    states = [torch.tensor([[1.0], [5.0]]), torch.ones(1, 1)]
+    loss = Imitation("", "", vectors, weight=3).loss([one[1], other[0]], states)
+    assert loss.item() == pytest.approx(3 * (1 + 9) / 4)
 
 
 def test_the_teacher_goes_on_where_it_stopped(tiny_parser, tmp_path, monkeypatch):
-    monkeypatch.setattr(distillation, "_SENTENCES_AT_ONCE", 2)
-    model, gold = tiny_parser.model, segmented_sentence("We left because it rained.", [0, 8])
-    sentences = [gold, gold, gold, *SENTENCES]
-    distillation.consult_teacher(model, sentences[:4], tmp_path, vectors=True)
+    monkeypatch.setattr(distillation, "_DOCUMENTS_AT_ONCE", 2)
+    monkeypatch.setattr(distillation, "_USUAL_SENTENCES", 2)
+    (tmp_path / "notes.txt").write_text("\n\n".join(KEPT * 3))
+    model, documents = tiny_parser.model, unlabelled_documents(tmp_path)
+    distillation.consult_teacher(model, documents[:2], tmp_path, vectors=True)
     written = {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()}
-    distillation.consult_teacher(model, sentences, tmp_path, vectors=True)
+    distillation.consult_teacher(model, documents, tmp_path, vectors=True)
 
     assert written == {path: path.stat().st_mtime_ns for path in written}
-    expected = [analysis.sentence for analysis in model.decode(SENTENCES)]
-    assert list(distillation.read_parses(tmp_path).values()) == expected
-    stored = [vectors.float() for vectors in distillation.read_vectors(tmp_path)]
-    torch.testing.assert_close(stored, model.segmenter.encode(sentences), atol=0.1, rtol=0)
+    expected = Document.from_dict(tiny_parser("\n\n".join(KEPT), scope="document"))
+    assert [each.relations() for each in distillation.read_parses(tmp_path)] == [expected.relations()] * 3
+    stored = load_file(tmp_path / "000000002.safetensors")["teacher-2"].float()
+    torch.testing.assert_close(stored, torch.cat(model.segmenter.encode(SENTENCES)), atol=0.1, rtol=0)
 
 
 def test_a_folder_without_text_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"no \.txt files"):
-        unlabelled_sentences(tmp_path)
+        unlabelled_documents(tmp_path)

@@ -9,9 +9,9 @@ from transformers import AutoConfig, AutoModel
 
 from lmgc_hf.document.labels import read_descriptions
 from lmgc_hf.training import environment
+from lmgc_hf.training.base_trainer import BaseModelTrainer
 from lmgc_hf.training.lora import Int8Frozen, add_lora, freeze_in_int8, restore_exact_layers
 from lmgc_hf.training.run import Run
-from lmgc_hf.training.stages.base_models import BaseModelTrainer
 from lmgc_hf.training.stages.rerankers import new_reranker
 from tests.runtime.machine import trains_in_int8
 from tests.tiny import tiny_recipe

@@ -17,7 +17,8 @@ from lmgc_hf.inputs.values import read_document
 from lmgc_hf.models.linker.chart import Passage
 from lmgc_hf.models.linker.features import Place
 from lmgc_hf.training.corpora import TrainingData
-from lmgc_hf.training.link_objective import Example, View, nuclear_sentences, sentence_links
+from lmgc_hf.training.link_examples import Example, View, sentence_links
+from lmgc_hf.training.link_objective import nuclear_sentences
 from lmgc_hf.training.recipe import load_recipe
 from lmgc_hf.training.run import Run
 from lmgc_hf.training.settings import LinkerSettings

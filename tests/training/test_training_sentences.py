@@ -10,12 +10,13 @@ from torch import nn
 from lmgc_hf.data.conditions import lowercased, tokenized
 from lmgc_hf.data.corpus import mix_corpora, sentences_of
 from lmgc_hf.data.reading import read_corpus
+from lmgc_hf.training import base_trainer
+from lmgc_hf.training.base_trainer import SentenceExamples, mask_while_training
 from lmgc_hf.training.corpora import TrainingData
 from lmgc_hf.training.job import digest_sentences
 from lmgc_hf.training.recipe import load_recipe
 from lmgc_hf.training.run import WORK_FOLDER, Run
-from lmgc_hf.training.stages import base_models, rerankers
-from lmgc_hf.training.stages.base_models import SentenceExamples, mask_while_training
+from lmgc_hf.training.stages import rerankers
 from lmgc_hf.training.stages.candidates import read_examples
 from tests.corpora import invent_sentences, leaves, write_gum, write_gum_document
 from tests.tiny import tiny_recipe, tiny_tokenizer
@@ -39,7 +40,7 @@ def test_only_the_sections_that_ask_train_on_passages(tiny_backbone, tmp_path, m
         return SentenceExamples(model, sentences, *shares)
 
     monkeypatch.setattr(rerankers, "GenerativeClassifierTrainer", watched_trainer)
-    monkeypatch.setattr(base_models, "SentenceExamples", watched_examples)
+    monkeypatch.setattr(base_trainer, "SentenceExamples", watched_examples)
     overrides = {
         "base.epochs": "1",
         "base.passages": "true",
@@ -58,7 +59,6 @@ def test_a_restyled_sentence_stands_among_restyled_neighbours(tiny_parser, tiny_
     golds = sentences_of(documents)
     batch = SentenceExamples(tiny_parser.model, golds, 1, 1).collate(range(len(golds)), random.Random(0))
     assert batch["sentences"] == sentences_of(lowercased(tokenized(each)) for each in documents) != golds
-    assert batch["texts"] == [gold.text for gold in golds]
     assert all(each.text.islower() for each in batch["sentences"][0].context.sentences)
 
 

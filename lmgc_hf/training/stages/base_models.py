@@ -1,32 +1,35 @@
 """Training the segmenter and the parser. The neural ones train together, on one encoder."""
 
 import copy
-import random
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
-from torch import Tensor, nn
 from transformers import set_seed
 
-from lmgc_hf.data.conditions import lowercased, tokenized
+from lmgc_hf.data.conditions import sample
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.models.configuration import ChartParserConfig, RSTConfig
 from lmgc_hf.models.parser import ChartParser
 from lmgc_hf.models.roles import load_part
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.models.segmenter import CRFSegmenter
-from lmgc_hf.training.examples import choice_scores
-from lmgc_hf.training.job import Job, digest_sentences, digest_weights
+from lmgc_hf.training.base_trainer import BaseModelTrainer, mask_while_training, standardized
+from lmgc_hf.training.imitation import Imitation
+from lmgc_hf.training.job import Job, digest_sentences, digest_trees, digest_weights
+from lmgc_hf.training.link_examples import link_examples, link_inventory
+from lmgc_hf.training.link_objective import untrained_linker
+from lmgc_hf.training.lora import lowest_layers
+from lmgc_hf.training.packed import PACKED_BACKBONES, PackedEncoder
 from lmgc_hf.training.pretrained import check_backbone, on_pretrained
 from lmgc_hf.training.sentences import relation_inventory
 from lmgc_hf.training.settings import BaseSettings, FineTuningSettings, Recipe
-from lmgc_hf.training.stages.distillation import Imitation, distil
-from lmgc_hf.training.stages.relabelling import relabelled_base_models
-from lmgc_hf.training.token_budget import Examples, TokenBudgetTrainer
+from lmgc_hf.training.stages.distillation import distil
+from lmgc_hf.training.stages.relabelling import relabelled_base_models, relabelled_linker
+from lmgc_hf.training.windows import JointLoss
 
 _FEWEST_TO_CHOOSE_BY = 100  # On fewer validation sentences, the best epoch of a fine-tuning is noise.
 
@@ -52,10 +55,18 @@ SUBSTITUTES: dict[str, Substitute | None] = dict.fromkeys(("bilstm_segmenter", "
 
 @dataclass(frozen=True)
 class BaseModels:
-    """The folders of a trained segmenter and parser."""
+    """The folders of a trained segmenter and parser, and of a linker that trained along with them."""
 
     segmenter: Path
     parser: Path
+    linker: Path | None = None
+
+    @classmethod
+    def of(cls, stage: Path) -> "BaseModels":
+        """Those that a stage has left."""
+        return cls(
+            stage / "segmenter", stage / "parser", stage / "linker" if (stage / "linker").exists() else None
+        )
 
     @property
     def name(self) -> str:
@@ -89,14 +100,15 @@ def train_base_models(job: Job) -> BaseModels:
     recipe, data, source = job.recipe, job.data, job.source
     if source and recipe.keeps_parts:
         return BaseModels(*source.parts("segmenter"), *source.parts("parser"))
-    epoch = data.weighted(data.train_for(recipe.base))
+    epoch = data.weighted(data.train_for(None if _reads_windows(recipe.base) else recipe.base))
     if source and recipe.fine_tuning:
         settings = replace(
             recipe.fine_tuning, model="", calibration_folds=FineTuningSettings.calibration_folds
         )
         inputs = [settings, digest_weights(source.model), *_data_inputs(job, epoch, data.validation)]
+        inputs += [digest_trees(data.corpus)] if source.model.segmenter.config.window_words > 1 else []
         folder = job.stage("base", inputs, partial(fine_tune_base_models, job, data.train))
-        return BaseModels(folder / "segmenter", folder / "parser")
+        return BaseModels.of(folder)
     epoch, imitation = distil(job, epoch)
     return new_base_models(job, "base", epoch, data.validation, imitation)
 
@@ -111,16 +123,22 @@ def new_base_models(
     """From their backbones, each kind as a stage of its own. ``name`` is that of the neural ones' stage."""
     recipe, data, folders = job.recipe, _data_inputs(job, train, validation), {}
     if settings := recipe.base:
+        trains_links = _reads_windows(settings) and settings.link_weight > 0
 
         def work(folder: Path) -> None:
             set_seed(recipe.seed)
             model = _on_backbone(settings, relation_inventory(train))
+            if trains_links and recipe.linker:
+                model.linker = untrained_linker(recipe.linker, link_inventory(train), settings.word_size)
             if imitation:
                 imitation.copy_heads(model)
             _train(job, model, settings, train, validation, folder, imitation)
 
         imitated = [imitation.stage, imitation.weight] if imitation else []
-        neural = job.stage(name, [settings, *data, *imitated], work)
+        linked = (
+            [recipe.linker.shape, digest_trees(job.data.corpus)] if trains_links and recipe.linker else []
+        )
+        neural = job.stage(name, [settings, *data, *imitated, *linked], work)
         folders = {"segmenter": neural, "parser": neural}
     for section, substitute in _substitutes(recipe).items():
         own = getattr(recipe, section)
@@ -128,7 +146,7 @@ def new_base_models(
         folders[substitute.role] = job.stage(section, [own, *data], fit)
     if recipe.bilstm_segmenter and not recipe.svm_parser:
         folders["parser"] = job.solo_stage("parser", [neural.name], partial(_take_encoder, neural))
-    return BaseModels(folders["segmenter"] / "segmenter", folders["parser"] / "parser")
+    return replace(BaseModels.of(folders["segmenter"]), parser=folders["parser"] / "parser")
 
 
 def fine_tune_base_models(job: Job, train: list[Sentence], folder: Path) -> None:
@@ -137,6 +155,10 @@ def fine_tune_base_models(job: Job, train: list[Sentence], folder: Path) -> None
     assert tuning and job.source
     model = copy.deepcopy(relabelled_base_models(job.source.model, train))
     settings = BaseSettings("", epochs=tuning.epochs, masked_share=tuning.masked_share, **tuning.shared)
+    if model.segmenter.config.window_words > 1 and job.source_linker:
+        names = {each.document.id for each in train}
+        examples = link_examples(job.source.model, [each for each in job.data.link_train if each.id in names])
+        model.linker = relabelled_linker(job.source_linker, examples) if examples else None
     validation = validation if len(validation) >= _FEWEST_TO_CHOOSE_BY else []
     set_seed(job.recipe.seed)
     _train(job, model, settings, job.data.weighted(train), validation, folder, fewest_steps=tuning.min_steps)
@@ -152,8 +174,8 @@ def _train(
     imitation: Imitation | None = None,
     fewest_steps: int = 0,
 ) -> None:
-    """Train, or go on training, and leave ``segmenter`` and ``parser`` in ``folder``."""
-    environment = job.environment
+    """Train, or go on training, and leave ``segmenter``, ``parser`` and any ``linker`` in ``folder``."""
+    environment, is_new = job.environment, not job.source
     owners = [part for part in (model.segmenter, model.parser) if part.encoder is not None]
     for part in owners:
         backbone = part.encoder.backbone
@@ -161,92 +183,35 @@ def _train(
             backbone.set_attn_implementation("eager")  # The fused kernel's backward pass is slow in bf16.
         if settings.freeze_embeddings:
             backbone.get_input_embeddings().requires_grad_(False)
+        for layer in lowest_layers(backbone, settings.frozen_layers):
+            layer.requires_grad_(False)
         if settings.masked_share:
             mask_while_training(backbone.get_input_embeddings(), part.tokenizer, settings.masked_share)
-    with environment.adapted([part.encoder.backbone for part in owners], settings.lora_rank):
+    in_context = model.segmenter.config.window_words > 1
+    with ExitStack() as stack:
+        if in_context:
+            stack.enter_context(standardized(model.segmenter, sample(list(train), 30), is_new))
+        backbones = [part.encoder.backbone for part in owners]
+        stack.enter_context(environment.adapted(backbones, settings.lora_rank, settings.frozen_layers))
+        if in_context and environment.packs_matrices and type(backbones[0]).__name__ in PACKED_BACKBONES:
+            model.segmenter.training_encoder = PackedEncoder(backbones[0])
+            stack.callback(delattr, model.segmenter, "training_encoder")
         arguments = environment.arguments(settings, folder, job.recipe.seed, validate=bool(validation))
-        trainer = BaseModelTrainer(model, arguments, train_dataset=train, eval_dataset=validation or None)
-        trainer.tokenized_share, trainer.lowercase_share = settings.tokenized_share, settings.lowercase_share
-        trainer.imitation = imitation
+        trained = JointLoss(model, settings.link_weight) if in_context else model
+        trainer = BaseModelTrainer(trained, arguments, train_dataset=train, eval_dataset=validation or None)
+        trainer.settings, trainer.imitation = settings, imitation
         trainer.train_or_resume(fewest_steps)
-    if settings.lora_rank and not job.source:
+    if settings.lora_rank and model.parser.shares_encoder:
         model.parser.half()  # Without an encoder it is all head, so it is stored like the segmenter's head.
     job.save(model.segmenter, folder / "segmenter")
     job.save(model.parser, folder / "parser")
+    if model.linker:
+        job.save(model.linker, folder / "linker")
 
 
-class SentenceExamples:
-    """Sentences, a share of which are shown tokenised or in lower case, among neighbours written alike."""
-
-    def __init__(
-        self,
-        model: RSTModel,
-        sentences: Sequence[Sentence],
-        tokenized_share: float,
-        lowercase_share: float,
-    ) -> None:
-        self.sentences = sentences
-        self.shares = {tokenized: tokenized_share, lowercased: lowercase_share}
-        self.lengths = [sum(map(len, words)) + 2 for words in model.segmenter.word_tokenizer(sentences)]
-        self._restyled: dict[tuple[Any, ...], list[Sentence]] = {}
-
-    def collate(self, indices: Sequence[int], rng: random.Random) -> dict[str, Any]:
-        golds = [self.sentences[index] for index in indices]
-        return {"sentences": [self._shown(gold, rng) for gold in golds], "texts": [g.text for g in golds]}
-
-    def _shown(self, gold: Sentence, rng: random.Random) -> Sentence:
-        styles = [style for style, share in self.shares.items() if rng.random() < share]
-        if not styles:
-            return gold
-        document = gold.document
-        if (key := (id(document), *styles)) not in self._restyled:
-            for style in styles:
-                document = style(document)
-            self._restyled[key] = document.sentence_views()
-        return self._restyled[key][gold.index]
-
-
-class BaseModelTrainer(TokenBudgetTrainer):
-    """Trains the neural segmenter and parser of an ``RSTModel``. The datasets are ``Sentence``s."""
-
-    tokenized_share = lowercase_share = 0.0
-    imitation: Imitation | None = None
-
-    def training_examples(self) -> Examples:
-        return SentenceExamples(self.model, self.train_dataset, self.tokenized_share, self.lowercase_share)
-
-    def batch_loss(self, model: nn.Module, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
-        outputs = model(inputs["sentences"])
-        loss = outputs["loss"]
-        if self.imitation:
-            loss = loss + self.imitation.loss(inputs["texts"], outputs["states"])
-        # A constant, so that an error weighs the same in a batch of short sentences as in one of long ones.
-        loss = loss * 16 / self.setting("batch_tokens")
-        return loss, outputs
-
-    def validation_scores(self, golds: Sequence[Sentence]) -> dict[str, float]:
-        states = self.model.segmenter.encode(golds)
-        segmented = [best.sentence for [best] in self.model.segmenter.propose(golds, 1, states=states)]
-        trees = [index for index, gold in enumerate(golds) if gold.tree]
-        gold_trees = [golds[index] for index in trees]
-        shared = [states[index] for index in trees] if self.model.parser.shares_encoder else None
-        parsed = [best.sentence for [best] in self.model.parser.propose(gold_trees, 1, states=shared)]
-        return choice_scores(golds, segmented, "segmentation") | choice_scores(gold_trees, parsed, "tree")
-
-
-def mask_while_training(embeddings: nn.Module, tokenizer: Any, share: float) -> None:
-    """Show ``embeddings`` the mask in place of a random share of the subwords, so that no one cue decides."""
-    mask_id = tokenizer.unk_token_id if tokenizer.mask_token_id is None else tokenizer.mask_token_id
-    special_ids = tokenizer.all_special_ids
-
-    def hide(module: nn.Module, inputs: tuple[Tensor]) -> Tensor:
-        [ids] = inputs
-        if not module.training:
-            return ids
-        drawn = torch.rand(ids.shape, device=ids.device) < share
-        return ids.masked_fill(drawn & ~torch.isin(ids, ids.new_tensor(special_ids)), mask_id)
-
-    embeddings.register_forward_pre_hook(hide)
+def _reads_windows(settings: BaseSettings | None) -> bool:
+    """If so, passages are cut from the windows, and are no examples of their own."""
+    return bool(settings and settings.window_words > 1)
 
 
 def _substitutes(recipe: Recipe) -> dict[str, Substitute]:
@@ -274,7 +239,8 @@ def _on_backbone(settings: BaseSettings, relations: list[list[str]]) -> RSTModel
     sizes = {
         name: getattr(settings, name) for name in ("word_size", "head_size", "head_dropout", "whole_runs")
     }
-    segmenter = on_pretrained(CRFSegmenter, settings, sizes, **dropouts)
+    context = {"window_words": settings.window_words, "lead_words": settings.lead_words}
+    segmenter = on_pretrained(CRFSegmenter, settings, sizes | context, **dropouts)
     return RSTModel(RSTConfig(), segmenter, ChartParser(ChartParserConfig(relations=relations, **sizes)))
 
 
@@ -282,7 +248,8 @@ def _take_encoder(neural: Path, folder: Path) -> None:
     """The neural parser reads through the neural segmenter's encoder. Beside another, it needs its own."""
     segmenter, shared = (load_part(neural / part, dtype="float32") for part in ("segmenter", "parser"))
     config = copy.deepcopy(shared.config)
-    config.encoder, config.pretrained = segmenter.config.encoder, segmenter.config.pretrained
+    for name in ("encoder", "pretrained", "window_words", "lead_words", "format_version"):
+        setattr(config, name, getattr(segmenter.config, name))
     parser = type(shared)(config)
     parser.load_state_dict(shared.state_dict() | segmenter.encoder.state_dict(prefix="encoder."))
     parser.tokenizer = segmenter.tokenizer

@@ -23,9 +23,10 @@ from lmgc_hf.reranking import Mixing
 from lmgc_hf.scoring.scorer import Annotated, Bracketing, Classes, Pair
 from lmgc_hf.training.corpora import TrainingData, whole_trees
 from lmgc_hf.training.job import Job, digest_sentences, digest_trees
+from lmgc_hf.training.link_examples import link_examples
 from lmgc_hf.training.sentences import split_into_folds
 from lmgc_hf.training.stages.base_models import BaseModels, fine_tune_base_models
-from lmgc_hf.training.stages.linker import fitted_linker, link_examples, source_linker
+from lmgc_hf.training.stages.linker import fitted_linker
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ def calibrate(job: Job, model: RSTModel, folds: Sequence[Json], folder: Path) ->
     if data.link_validation:
         logger.info("calibrating links on %d documents", len(data.link_validation))
         outcomes = [link_outcomes(model, data.link_validation), *(f["links"] for f in folds if "links" in f)]
-        start = source_linker(job)
+        start = job.source_linker
         model.linker.config.calibration = fit_calibration(outcomes, start and start.config.calibration)
         model.linker.config.save_pretrained(folder / "linker")
         store_checksums(folder / "linker")
@@ -97,17 +98,17 @@ def _score_fold(job: Job, held_out: Sequence[Sentence], folder: Path) -> None:
     fine_tune_base_models(job, [each for each in data.train if each.document.id not in names], folder)
     if not job.is_main:
         return
-    base = BaseModels(folder / "segmenter", folder / "parser")
+    base = BaseModels.of(folder)
     model = base.load(job)
     outcomes = {"relations": relation_outcomes(model, held_out)}
     others = [document for document in data.link_train if document.id not in names]
-    if others and (examples := link_examples(model.segmenter, job.runtime, others)):
-        model.linker = fitted_linker(job, examples).to(model.device)
+    if others and (examples := link_examples(model, others)):
+        model.linker = fitted_linker(job, base, examples).to(model.device)
         own = [document for document in data.link_train if document.id in names]
         outcomes["links"] = link_outcomes(model, whole_trees(own))
     write_json(folder / _OUTCOMES, outcomes)
-    shutil.rmtree(base.segmenter)
-    shutil.rmtree(base.parser)
+    for part in filter(None, vars(base).values()):
+        shutil.rmtree(part)
 
 
 def fit_calibration(

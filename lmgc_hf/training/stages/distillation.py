@@ -1,91 +1,49 @@
-"""Distillation: a teacher's parses of unlabelled text, and its word vectors to imitate."""
+"""Distillation: a teacher's trees for unlabelled text, and its word vectors to imitate."""
 
-import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+import json
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import torch
 from safetensors.torch import load_file, save_file
-from torch import Tensor
 from tqdm.auto import tqdm
 
-from lmgc_hf.bundled import DEFAULT_MODEL
-from lmgc_hf.data.candidates import read_candidates, write_candidates
-from lmgc_hf.data.corpus import CorpusSentence, corpus_document, labels_of, sentences_of
-from lmgc_hf.document.sentence import Candidate, Sentence
-from lmgc_hf.files import read_text
+from lmgc_hf.bundled import resolve_model
+from lmgc_hf.data.corpus import CorpusSentence, corpus_document, sentences_of
+from lmgc_hf.document import Document
+from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.files import read_text, write_atomically
+from lmgc_hf.models.linker.features import places_of
+from lmgc_hf.models.options import Options
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.models.segmenter import CRFSegmenter
-from lmgc_hf.text.sentences import split_sentences
-from lmgc_hf.text.words import split_words
-from lmgc_hf.training.job import Job, digest_sentences, digest_weights, fingerprint
+from lmgc_hf.training.imitation import Imitation
+from lmgc_hf.training.job import Job, digest_sentences, fingerprint
 from lmgc_hf.training.settings import Recipe
 
-logger = logging.getLogger(__name__)
-
-# Shorter sentences have nothing to teach, and longer ones are mostly tables and lists.
-_WORDS = range(5, 81)
-_SENTENCES_AT_ONCE = 1000
-_SAMPLE_SENTENCES = 1000
+_MOST_WORDS = 80  # Longer sentences are mostly tables and lists.
+_USUAL_SENTENCES = 60  # A file is cut at the first paragraph after so many, or else after twice as many.
+_DOCUMENTS_AT_ONCE = 20
 
 
-@dataclass(frozen=True)
-class Imitation:
-    """The hints of Romero et al. (2015). A parse says a few things, and vectors something about each word.
-
-    Attributes:
-        stage: The name of the stage that wrote the vectors.
-        vectors: ``[words, word_size]`` for the text of each training sentence.
-    """
-
-    stage: str
-    teacher: str
-    vectors: Mapping[str, Tensor]
-    weight: float
-
-    def copy_heads(self, student: RSTModel) -> None:
-        """Start the student's heads from the teacher's, which read the vectors that it is to learn."""
-        teacher = RSTModel.from_pretrained(self.teacher)
-        student.segmenter.encoder.lstm.load_state_dict(teacher.segmenter.encoder.lstm.state_dict())
-        if teacher.segmenter.config.head_size != student.segmenter.config.head_size:
-            return
-        for name in ("segmenter.head", "segmenter.crf"):
-            student.get_submodule(name).load_state_dict(teacher.get_submodule(name).state_dict())
-        if (
-            teacher.parser.shares_encoder
-            and teacher.parser.config.relations == student.parser.config.relations
-        ):
-            student.parser.load_state_dict(teacher.parser.state_dict())
-
-    def loss(self, texts: Sequence[str], states: Sequence[Tensor]) -> Tensor:
-        """Each word's squared error as a share of the teacher's variance, summed and weighted."""
-        total = states[0].new_zeros((), dtype=torch.float32)
-        for text, own in zip(texts, states, strict=True):
-            wanted = self.vectors[text]
-            # A sentence that is shown tokenised can have more words than the teacher read.
-            if len(wanted) == len(own):
-                total = total + (own.float() - wanted.to(own.device)).square().sum()
-        return total * self.weight / self._variance
-
-    @cached_property
-    def _variance(self) -> float:
-        return torch.cat(list(islice(self.vectors.values(), _SAMPLE_SENTENCES))).float().var(0).sum().item()
-
-
-def unlabelled_sentences(folder: Path) -> list[str]:
-    """The distinct sentences of the .txt files under ``folder``, with their spacing made plain."""
-    texts = [read_text(path) for path in sorted(folder.rglob("*.txt"))]
-    found = dict.fromkeys(" ".join(text[a:b].split()) for text in texts for a, b in split_sentences(text))
-    kept = [sentence for sentence in found if len(split_words(sentence)) in _WORDS]
-    if not kept:
+def unlabelled_documents(folder: Path) -> list[Document]:
+    """The prose of the .txt files under ``folder``, in pieces of a usual document's size."""
+    pieces = [piece for path in sorted(folder.rglob("*.txt")) for piece in _pieces(read_text(path))]
+    if not pieces:
         raise ValueError(f"distillation.text_dir: {folder} has no .txt files with sentences in them")
-    logger.info(
-        "%s: %d of %d sentences have %d to %d words", folder, len(kept), len(found), _WORDS[0], _WORDS[-1]
-    )
-    return kept
+    return [corpus_document(f"teacher-{number}", "", piece, ()) for number, piece in enumerate(pieces)]
+
+
+def _pieces(text: str) -> Iterator[list[CorpusSentence]]:
+    document, piece = Document(text=text).with_sentences(), list[CorpusSentence]()
+    for view, place in zip(document.sentence_views(), places_of(document), strict=True):
+        if len(piece) >= _USUAL_SENTENCES * (1 if place.opens else 2):
+            yield piece
+            piece = []
+        if view.edu_starts is None and len(view.words) <= _MOST_WORDS:  # Code and tables come segmented.
+            piece.append(CorpusSentence(" ".join(view.text.split()), (), starts_paragraph=place.opens))
+    if piece:
+        yield piece
 
 
 def distil(job: Job, golds: list[Sentence]) -> tuple[list[Sentence], Imitation | None]:
@@ -93,26 +51,44 @@ def distil(job: Job, golds: list[Sentence]) -> tuple[list[Sentence], Imitation |
     settings = job.recipe.distillation
     if settings is None:
         return golds, None
-    teacher, imitates = settings.teacher or DEFAULT_MODEL, settings.imitation_weight > 0
-    texts = unlabelled_sentences(Path(settings.text_dir))
+    teacher, imitates = resolve_model(settings.teacher), settings.imitation_weight > 0
+    documents = unlabelled_documents(Path(settings.text_dir))
     model = RSTModel.from_pretrained(teacher)
+    if not settings.rerank:
+        model.segmentation_rerankers = model.tree_rerankers = []
+    _check_teacher(model, job.recipe, job.data.corpus.splits["train"])
+    consulted = [
+        model.segmenter,
+        *model.segmentation_rerankers,
+        model.parser,
+        *model.tree_rerankers,
+        model.linker,
+    ]
+    inputs = [
+        [part.origin.digest for part in consulted if part],
+        fingerprint([each.text for each in documents]),
+    ]
     if imitates:
-        _check_imitable(model, job.recipe)
-    sentences = [*(golds if imitates else ()), *(Sentence(text, split_words(text)) for text in texts)]
+        documents += {each.document.id: each.document for each in golds}.values()
+        inputs.append(digest_sentences(golds))
 
     def work(folder: Path) -> None:
-        consult_teacher(model.to(job.environment.state.device), sentences, folder, vectors=imitates)
+        consult_teacher(model.to(job.environment.state.device), documents, folder, vectors=imitates)
 
-    inputs = [digest_weights(model), fingerprint(texts), *([digest_sentences(golds)] if imitates else [])]
     folder = job.solo_stage("distillation", inputs, work)
-    epoch = golds * settings.gold_copies + _taught_sentences(folder, golds)
-    if not imitates:
-        return epoch, None
-    vectors = dict(zip((sentence.text for sentence in sentences), read_vectors(folder), strict=True))
-    return epoch, Imitation(folder.name, teacher, vectors, settings.imitation_weight)
+    epoch = golds * settings.gold_copies + sentences_of(read_parses(folder))
+    vectors = {
+        name: own for path in sorted(folder.glob("*.safetensors")) for name, own in load_file(path).items()
+    }
+    return epoch, Imitation(folder.name, teacher, vectors, settings.imitation_weight) if imitates else None
 
 
-def _check_imitable(teacher: RSTModel, recipe: Recipe) -> None:
+def _check_teacher(teacher: RSTModel, recipe: Recipe, golds: Sequence[Document]) -> None:
+    labels = {*teacher.parser.labels, *(teacher.linker.labels if teacher.linker else ())}
+    if unknown := labels - {relation.label for gold in golds for relation in gold.relations()}:
+        raise ValueError(f"the teacher uses labels that the training corpus lacks, such as {min(unknown)!r}")
+    if not (recipe.distillation and recipe.distillation.imitation_weight):
+        return
     if not isinstance(teacher.segmenter, CRFSegmenter):
         raise ValueError(
             "distillation.imitation_weight must be 0, since the teacher has no neural base models"
@@ -122,47 +98,30 @@ def _check_imitable(teacher: RSTModel, recipe: Recipe) -> None:
         raise ValueError(f"with distillation.imitation_weight, base.word_size must be the teacher's, {size}")
 
 
-def _taught_sentences(folder: Path, golds: Sequence[Sentence]) -> list[Sentence]:
-    """Each of the teacher's parses is a document of its own. Its relations must be the gold corpus's."""
-    taught = sentences_of(
-        corpus_document(name, "", [CorpusSentence(parse.text, parse.edu_spans)], parse.tree or ())
-        for name, parse in read_parses(folder).items()
-    )
-    if unknown := labels_of(taught) - labels_of(golds):
-        raise ValueError(f"the teacher uses labels that the training corpus lacks, such as {min(unknown)!r}")
-    return taught
+@torch.no_grad()
+def consult_teacher(teacher: RSTModel, documents: Sequence[Document], folder: Path, vectors: bool) -> None:
+    """Save the trees of the documents that lack EDUs and, if asked, everyone's word vectors.
 
-
-def consult_teacher(teacher: RSTModel, sentences: Sequence[Sentence], folder: Path, vectors: bool) -> None:
-    """Save the parses of the sentences that lack EDUs and, if asked, everyone's word vectors.
-
-    Each thousand sentences get files of their own, so an interrupted run goes on where it stopped.
+    Every few documents get files of their own, so an interrupted run goes on where it stopped.
     """
-    for start in tqdm(range(0, len(sentences), _SENTENCES_AT_ONCE), "teacher", unit_scale=_SENTENCES_AT_ONCE):
-        group, parse_file = sentences[start : start + _SENTENCES_AT_ONCE], folder / f"{start:09}.jsonl"
-        if parse_file.exists():
+    options = Options(scope="document" if teacher.linker else "sentence")
+    for start in tqdm(range(0, len(documents), _DOCUMENTS_AT_ONCE), "teacher", unit_scale=_DOCUMENTS_AT_ONCE):
+        if (parse_file := folder / f"{start:09}.jsonl").exists():
             continue
-        unlabelled = [index for index, sentence in enumerate(group) if sentence.edu_starts is None]
-        texts = [group[index] for index in unlabelled]
+        stored, lines = {}, []
+        for document in documents[start : start + _DOCUMENTS_AT_ONCE]:
+            views = document.sentence_views()
+            states = teacher.segmenter.encode(views, teacher.runtime())
+            stored[document.id] = torch.cat(states).half()
+            if not document.edus:
+                analyses = teacher.run_heads(views, dict(enumerate(states)), options)
+                lines.append(json.dumps(teacher.annotate([document], analyses, options)[0].to_dict()) + "\n")
         if vectors:
-            with torch.no_grad():
-                states = teacher.segmenter.encode(group, teacher.runtime())
-            stored = {"vectors": torch.cat(states).half(), "lengths": torch.tensor(list(map(len, states)))}
             save_file(stored, parse_file.with_suffix(".safetensors"))
-            analyses = teacher.run_heads(texts, dict(enumerate(states[index] for index in unlabelled)))
-        else:
-            analyses = teacher.decode(texts)
-        names = [f"teacher-{start + index}" for index in unlabelled]
-        write_candidates(parse_file, names, [[Candidate(analysis.sentence, 0.0)] for analysis in analyses])
+        write_atomically(parse_file, "".join(lines))
 
 
-def read_parses(folder: Path) -> dict[str, Sentence]:
-    """The teacher's parses by name."""
-    files = [path for path in sorted(folder.glob("*.jsonl")) if path.stat().st_size]
-    return {name: parse.sentence for path in files for name, [parse] in read_candidates(path).items()}
-
-
-def read_vectors(folder: Path) -> list[Tensor]:
-    """``[words, word_size]`` for each sentence, in the order that the teacher read them."""
-    files = map(load_file, sorted(folder.glob("*.safetensors")))
-    return [vectors for stored in files for vectors in stored["vectors"].split(stored["lengths"].tolist())]
+def read_parses(folder: Path) -> list[Document]:
+    """The teacher's trees, as documents of a corpus."""
+    lines = (line for path in sorted(folder.glob("*.jsonl")) for line in path.read_bytes().splitlines())
+    return [Document.from_dict(json.loads(line)) for line in lines]

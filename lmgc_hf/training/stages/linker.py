@@ -1,4 +1,4 @@
-"""Training the linker over a finished segmenter, whose word vectors are computed once for all epochs."""
+"""Training the linker on whole documents, over a finished segmenter, whose vectors are computed once."""
 
 import hashlib
 import random
@@ -12,16 +12,12 @@ from tqdm.auto import tqdm
 from transformers import set_seed
 
 from lmgc_hf.data.conditions import marked
-from lmgc_hf.document import Document
-from lmgc_hf.models.configuration import LinkerConfig
-from lmgc_hf.models.linker.features import SHORT_TEXT, TOPIC_POOLS, Features, Place, places_of, pool_words
+from lmgc_hf.models.linker.features import SHORT_TEXT, TOPIC_POOLS, Features, Place, pool_words
 from lmgc_hf.models.linker.network import LinkNetwork
 from lmgc_hf.models.linker.part import TopDownLinker
-from lmgc_hf.models.roles import Segmenter
-from lmgc_hf.runtime.encoders import Runtime
-from lmgc_hf.text.blocks import find_blocks
 from lmgc_hf.training.job import Job, digest_trees, fingerprint
-from lmgc_hf.training.link_objective import Example, LinkLoss, Targets, View, sentence_links
+from lmgc_hf.training.link_examples import Example, View, link_examples
+from lmgc_hf.training.link_objective import LinkLoss, Targets, untrained_linker
 from lmgc_hf.training.settings import LinkerSettings
 from lmgc_hf.training.stages.base_models import BaseModels
 from lmgc_hf.training.stages.relabelling import relabelled_linker
@@ -40,7 +36,7 @@ def train_linker(job: Job, base: BaseModels) -> Path | None:
     if not (job.recipe.linker and documents):
         return None
     settings = replace(job.recipe.linker, model=None)
-    if source_linker(job) is None:
+    if job.source_linker is None:
         files = sorted(base.segmenter.glob("*.safetensors"))
         weights = fingerprint([hashlib.sha256(path.read_bytes()).hexdigest() for path in files])
         data = fingerprint([replace(marked(each), own_keys={}).to_dict() for each in documents])
@@ -49,43 +45,24 @@ def train_linker(job: Job, base: BaseModels) -> Path | None:
         inputs = [settings, base.name, digest_trees(job.data.corpus)]
 
     def work(folder: Path) -> None:
-        examples = link_examples(base.load(job).segmenter, job.runtime, documents)
-        fitted_linker(job, examples).half().save_pretrained(folder / "linker")
+        examples = link_examples(base.load(job), documents)
+        fitted_linker(job, base, examples).half().save_pretrained(folder / "linker")
 
     return job.solo_stage("linker", inputs, work) / "linker"
 
 
-def source_linker(job: Job) -> TopDownLinker | None:
-    """The linker that the run trains further, if any."""
-    return job.source.model.linker if job.source and job.recipe.fine_tuning else None
-
-
-def fitted_linker(job: Job, examples: Sequence[Example]) -> TopDownLinker:
-    """The source's linker trained further, or else a new one. It is not yet calibrated."""
+def fitted_linker(job: Job, base: BaseModels, examples: Sequence[Example]) -> TopDownLinker:
+    """The one that trained with the encoder, or the source's, trained further; or else a new one."""
     settings, tuning, seed = job.recipe.linker, job.recipe.fine_tuning, job.recipe.seed
     assert settings
-    if tuning is None or (start := source_linker(job)) is None:
+    start = TopDownLinker.from_pretrained(base.linker, dtype="float32") if base.linker else job.source_linker
+    if start is None:
         return new_linker(settings, examples, seed)
     linker = relabelled_linker(start.cpu(), examples)
     set_seed(seed)
-    return _train(linker, replace(settings, epochs=tuning.linker_epochs), examples, seed)
-
-
-def link_examples(segmenter: Segmenter, runtime: Runtime, documents: Sequence[Document]) -> list[Example]:
-    """Each document plain and marked. A sentence that reads the same in both is encoded once."""
-    examples = []
-    for plain in tqdm(documents, "word vectors", unit="document"):
-        laid_out = [replace(each, blocks=find_blocks(each.text)) for each in (plain, marked(plain))]
-        written = [(document.sentence_views(), places_of(document)) for document in laid_out]
-        distinct = list(dict.fromkeys(sentence for sentences, _ in written for sentence in sentences))
-        with torch.no_grad():
-            encoded = segmenter.encode(distinct, runtime)
-        states = {sentence: words.cpu().half() for sentence, words in zip(distinct, encoded, strict=True)}
-        for run, links in sentence_links(plain, LinkerConfig().max_sentences):
-            own = slice(run.start, run.stop)
-            views = [View(s[own], places[own], [states[each] for each in s[own]]) for s, places in written]
-            examples.append(Example(links, *views))
-    return examples
+    return _train(
+        linker, replace(settings, epochs=tuning.linker_epochs) if tuning else settings, examples, seed
+    )
 
 
 def new_linker(settings: LinkerSettings, examples: Sequence[Example], seed: int) -> TopDownLinker:
@@ -93,13 +70,8 @@ def new_linker(settings: LinkerSettings, examples: Sequence[Example], seed: int)
     set_seed(seed)
     pooled = torch.cat([_pooled(example.plain)[0] for example in examples])
     relations = {(link.nuclearity, link.label) for example in examples for link in example.links}
-    sizes = {
-        name: getattr(settings, name) for name in ("networks", "hidden_size", "dropout", "input_dropout")
-    }
-    config = LinkerConfig(
-        relations=[list(pair) for pair in sorted(relations)], word_size=pooled.shape[2], **sizes
-    )
-    linker = TopDownLinker(config)
+    linker = untrained_linker(settings, relations, pooled.shape[2])
+    assert linker
     linker.pool_mean, linker.pool_spread = pooled.mean(0), pooled.std(0) + 1e-3
     epochs = max(settings.epochs, min(_FEWEST_STEPS // len(examples), 5 * settings.epochs))
     return _train(linker, replace(settings, epochs=epochs), examples, seed)
@@ -120,7 +92,7 @@ def _train(
         view = example.marked if rng.random() < settings.marked_share else example.plain
         places = view.places
         if rng.random() < settings.unbroken_share:
-            places = [Place()] * len(places)
+            view, places = example.unbroken or view, [Place()] * len(places)
         elif rng.random() < _PROSE_SHARE:
             places = [Place(place.opens) for place in places]
         pooled, words, lengths = _pooled(view)

@@ -20,7 +20,7 @@ from lmgc_hf.models.rerankers.linearization import NO_LABEL, label_token_descrip
 from lmgc_hf.models.rerankers.sequences import SequenceReranker
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.training.examples import base_candidates
-from lmgc_hf.training.link_objective import Example
+from lmgc_hf.training.link_examples import Example
 from lmgc_hf.training.sentences import relation_inventory
 
 _CANDIDATES = 8
