@@ -22,6 +22,8 @@ _LAZY_NAMES = {
     "EDU": "lmgc_hf.document.edus",
     "Node": "lmgc_hf.document.trees",
     "Relation": "lmgc_hf.document.trees",
+    "Signal": "lmgc_hf.document.signals",
+    "SecondaryEdge": "lmgc_hf.document.signals",
     "Sentence": "lmgc_hf.document.sentence",
     "Candidate": "lmgc_hf.document.sentence",
     "compare": "lmgc_hf.scoring.agreement",

@@ -16,6 +16,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from pathlib import Path
+from xml.etree import ElementTree
 
 from lmgc_hf.document import Document
 from lmgc_hf.scoring.statistics import Counts
@@ -35,17 +36,46 @@ def texts(document: Document) -> list[str]:
 
 
 def round_trips(document: Document, scratch: Path) -> Outcomes:
-    for name in ("rs3", "dis", "rsd", "json"):
+    for name in ("rs3", "rs4", "dis", "rsd", "json"):
         document.write(scratch / f"copy.{name}")
         copy = Document.read(scratch / f"copy.{name}")
-        same_tree = copy.to_dict() == document.to_dict() if name == "json" else nodes(copy) == nodes(document)
-        yield f"same EDUs and tree after {name}", same_tree and texts(copy) == texts(document)
+        # rs4 puts spaces between the tokens of running text.
+        same_text = (
+            boundaries(texts(copy)) == boundaries(texts(document))
+            if name == "rs4"
+            else texts(copy) == texts(document)
+        )
+        same_rest = name != "json" or copy.to_dict() == document.to_dict()
+        yield f"same EDUs and tree after {name}", nodes(copy) == nodes(document) and same_text and same_rest
+
+
+def erst_of(rs4: str) -> list[str]:
+    """Its signals and secondary edges, read without this package. A unit is named by its segments."""
+    root = ElementTree.fromstring(rs4)
+    units = {unit.get("id"): unit for unit in root.iter() if unit.tag in ("segment", "group")}
+    covered: dict[str | None, list[int]] = {name: [] for name in units}
+    for number, segment in enumerate(root.iter("segment")):
+        name = segment.get("id")
+        while name is not None:
+            covered[name].append(number)
+            name = units[name].get("parent")
+    names = {name: f"{own} {units[name].get('relname')}" for name, own in covered.items()}
+    for edge in root.iter("secedge"):
+        names[edge.get("id")] = (
+            f"{names[edge.get('source')]} {edge.get('relname')} {names[edge.get('target')]}"
+        )
+    signals = [
+        sorted({**each.attrib, "source": names[each.get("source")]}.items()) for each in root.iter("signal")
+    ]
+    return sorted([*map(str, signals), *(names[edge.get("id")] for edge in root.iter("secedge"))])
 
 
 def against_gum(document: Document, rst: Path) -> Outcomes:
     binary = Document.read(rst / "lisp_binary" / f"{document.id}.dis")
-    same_relations = binary.to_dict()["relations"] == document.to_dict()["relations"]
-    yield "rs4, binarised, has the tree of lisp_binary", same_relations
+    yield "rs4, binarised, has the tree of lisp_binary", binary.relations() == document.relations()
+    original = erst_of((rst / "rstweb" / f"{document.id}.rs4").read_text("utf-8"))
+    for way, copy in (("directly", document), ("through JSON", Document.from_dict(document.to_dict()))):
+        yield f"rs4 has its signals and secondary edges, {way}", erst_of(copy.to_string("rs4")) == original
     yield TEXT_CHECK, texts(binary) == texts(document)
     if (path := rst / "lisp_nary" / f"{document.id}.dis").exists():
         yield "rs4 has the tree of lisp_nary", nodes(Document.read(path)) == nodes(document)
@@ -59,7 +89,10 @@ def against_gum(document: Document, rst: Path) -> Outcomes:
                 f"written rsd has GUM's {name} column",
                 [r[column] for r in ours] == [r[column] for r in theirs],
             )
-        yield "GUM's rsd is read as the tree of its rs4", nodes(Document.read(path)) == nodes(document)
+        read = Document.read(path)
+        yield "GUM's rsd is read as the tree of its rs4", nodes(read) == nodes(document)
+        same_signals = sorted(erst_of(read.to_string("rs4"))) == original
+        yield "GUM's rsd has the signals and secondary edges of its rs4", same_signals
 
 
 def boundaries(pieces: Iterable[str]) -> set[int]:
@@ -90,7 +123,7 @@ def main() -> int:
     parser.add_argument("--gum", type=Path, required=True)
     parser.add_argument("folders", nargs="*", type=Path)
     args = parser.parse_args()
-    warnings.filterwarnings("ignore", message=".*(left out the source file's|binarised)")
+    warnings.filterwarnings("ignore", message=".*left out the (source file's|signals)")
     checked: Counter[str] = Counter()
     differing: dict[str, list[str]] = {}
     rst = args.gum / "rst"

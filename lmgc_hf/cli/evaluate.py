@@ -14,6 +14,7 @@ from lmgc_hf.cli.protection import OutputFiles, add_overwrite_argument
 from lmgc_hf.data.candidates import format_candidates
 from lmgc_hf.data.conditions import TEXT_STYLES, sample, short
 from lmgc_hf.data.corpus import labels_of, sentences_of
+from lmgc_hf.data.signals import with_annotated_signals
 from lmgc_hf.document.labels import label_classes
 from lmgc_hf.document.sentence import Candidate
 from lmgc_hf.scoring.scorer import class_frequencies
@@ -61,6 +62,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output = parser.add_argument_group("results")
     scope_help = "'document' scores one tree for each document, by original Parseval (default: sentence)"
     add(output, "--scope", choices=["sentence", "document"], default="sentence", help=scope_help)
+    add(
+        output,
+        "--signals",
+        action="store_true",
+        help="score signals instead, on gold trees and from raw text",
+    )
     add(output, "--by_genre", action="store_true", help="print scores for each genre too")
     add(output, "--documents", action="store_true", help="score whole documents of running text too")
     add(output, "--calibration", action="store_true", help="measure the calibration error of 'score'")
@@ -75,10 +82,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Returns the exit code."""
-    models = _named_models(args.model or ["default"], "Reranked" if args.scope == "sentence" else "Model")
+    models = _named_models(
+        args.model or ["default"], "Model" if args.signals or args.scope == "document" else "Reranked"
+    )
     _check_options(args, models)
-    if args.scope == "document":
-        _evaluate_documents(args, models)
+    if args.signals or args.scope == "document":
+        (_evaluate_signals if args.signals else _evaluate_documents)(args, models)
         return 0
     files = OutputFiles(args.overwrite, "choose another --output or --report, or pass --overwrite")
     files.check([Path(args.output)] if args.output else [])
@@ -122,6 +131,9 @@ def _named_models(entries: Sequence[str], lone_name: str) -> dict[str, str]:
 
 
 def _check_options(args: argparse.Namespace, models: Mapping[str, str]) -> None:
+    for option in (*_SENTENCE_OPTIONS, "by_genre", "documents") if args.signals else ():
+        if getattr(args, option) not in (None, False):
+            raise ValueError(f"--{option} is for scores of trees, so it does not go with --signals")
     if args.scope == "document":
         for option in _SENTENCE_OPTIONS:
             if getattr(args, option) not in (None, False):
@@ -216,22 +228,39 @@ def _evaluate_documents(args: argparse.Namespace, models: Mapping[str, str]) -> 
     for model in list(models.values())[1:]:
         _load(model, args).check(options)
     systems = {name: TreeScores(_load(model, args), golds, options) for name, model in models.items()}
-    results: dict[str, Any] = {
-        "corpus": data.corpus.name,
-        "split": data.split,
-        "text": args.text,
-        "scope": "document",
-        "notes": data.notes,
-        "documents": len(golds),
-        "skipped_forests": len(documents) - len(golds),
-        "baseline": args.baseline,
-        "systems": {name: system.summary(args.by_genre) for name, system in systems.items()},
-    }
-    for name in systems.keys() - {args.baseline} if args.baseline else ():
-        results["systems"][name]["p_values"] = systems[name].p_values(
-            systems[args.baseline], args.bootstrap_samples
-        )
+    results = _results(
+        args, data, systems, {name: each.summary(args.by_genre) for name, each in systems.items()}
+    )
+    results |= {"scope": "document", "documents": len(golds), "skipped_forests": len(documents) - len(golds)}
     print(json.dumps(results, indent=2) if args.json else document_tables(results))
+
+
+def _evaluate_signals(args: argparse.Namespace, models: Mapping[str, str]) -> None:
+    from lmgc_hf.cli.held_out import read_held_out
+    from lmgc_hf.evaluation.signals import SignalScores, signal_report
+    from lmgc_hf.models.options import Options
+
+    data = read_held_out(args, models.values())
+    if not (golds := list(map(TEXT_STYLES[args.text], with_annotated_signals(data.documents)))):
+        raise ValueError(
+            f"--signals needs documents with signals, as rs4 files have, and {data.split} has none"
+        )
+    options = Options(signals=True, num_candidates=args.num_candidates, quantize=args.quantize)
+    for model in list(models.values())[1:]:
+        _load(model, args).check(options)
+    systems = {name: SignalScores(_load(model, args), golds, options) for name, model in models.items()}
+    results = _results(args, data, systems, {name: system.summary() for name, system in systems.items()})
+    results["documents"] = len(golds)
+    print(json.dumps(results, indent=2) if args.json else signal_report(results))
+
+
+def _results(
+    args: argparse.Namespace, data: Any, systems: Mapping[str, Any], summaries: dict[str, Any]
+) -> dict[str, Any]:
+    for name in systems.keys() - {args.baseline} if args.baseline else ():
+        summaries[name]["p_values"] = systems[name].p_values(systems[args.baseline], args.bootstrap_samples)
+    about = {"corpus": data.corpus.name, "split": data.split, "text": args.text, "notes": data.notes}
+    return about | {"baseline": args.baseline, "systems": summaries}
 
 
 def _as_text(results: Mapping[str, Any], args: argparse.Namespace) -> str:

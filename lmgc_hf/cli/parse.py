@@ -73,6 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="P",
         help="with --scope document, leave out weaker links between sentences",
     )
+    model.add_argument("--signals", action="store_true", help="mark the words that signal each relation")
     model.add_argument("--no-parse", action="store_true", help="find EDUs only")
     model.add_argument("--no-rerank", action="store_true", help="take the base models' first choice")
     model.add_argument("--labels", choices=["fine", "coarse"], default="fine", help="default: fine")
@@ -115,17 +116,22 @@ def _check_together(args: argparse.Namespace, output_format: str) -> None:
         raise ValueError("only JSON holds the alternatives of --top-k; add --to json")
     if args.no_parse and output_format in TABLES:
         raise ValueError("a table has a row for each relation, and --no-parse finds none; try --to edus")
+    writer = WRITERS[output_format]
+    if args.signals and (args.no_parse or not (writer.holds_signals or writer.is_view)):
+        raise ValueError(
+            "--signals needs relations, and a format that holds signals, such as rs4, json or csv"
+        )
     if args.keep == "all" and (args.resegment or args.no_parse):
         raise ValueError(
             "--keep all keeps EDUs and trees, so it goes with neither --resegment nor --no-parse"
         )
-    if args.keep == "all" and not WRITERS[output_format].holds_trees:
+    if args.keep == "all" and not writer.holds_trees:
         raise ValueError(f"--keep all keeps trees, which the {output_format} format cannot hold")
     if args.min_score is not None and args.scope != "document" and (args.scope or args.keep != "all"):
         raise ValueError("--min-score leaves out links between sentences, so it needs --scope document")
     if args.scope == "document" and args.no_parse:
         raise ValueError("--scope document builds a tree, so it does not go with --no-parse")
-    if args.scope == "document" and not WRITERS[output_format].holds_trees:
+    if args.scope == "document" and not writer.holds_trees:
         raise ValueError(f"--scope document builds a tree, which the {output_format} format cannot hold")
 
 
@@ -144,6 +150,7 @@ def _pipeline_options(args: argparse.Namespace, output_format: str) -> dict[str,
         "layout": args.layout,
         "language": args.language,
         "keep": args.keep,
+        "signals": args.signals,
     }
     chosen = ("num_candidates", "top_k", "quantize", "dtype", "batch_size", "revision", "scope", "min_score")
     return options | {name: getattr(args, name) for name in chosen if getattr(args, name) is not None}

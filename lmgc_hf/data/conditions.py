@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import replace
 from itertools import pairwise
 
+from lmgc_hf.data.signals import with_signals_of, without_signals
 from lmgc_hf.document import Document
 from lmgc_hf.document.edus import edus_at
 from lmgc_hf.document.sentence import Sentence
@@ -47,7 +48,7 @@ def tokenized(document: Document) -> Document:
         starts[start] = len(text)
         text += source[start:end]
         ends[end], done = len(text), end
-    return _moved(replace(document, words=words), text, starts, ends)
+    return with_signals_of(document, _moved(replace(document, words=words), text, starts, ends))
 
 
 def _treebank_words(document: Document) -> list[Span]:
@@ -100,7 +101,7 @@ def marked(document: Document) -> Document:
             starts[edu.start] = len(text)
             text += (marker if index == own.start else "") + edu.text
             ends[edu.end], done = len(text), edu.end
-    return _moved(replace(document, words=None), text, starts, ends)
+    return _moved(replace(without_signals(document), words=None), text, starts, ends)
 
 
 def _respelled(document: Document, text: str) -> Document:

@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from lmgc_hf.data.corpus import SPLITS, Corpus, CorpusSentence, corpus_document, sentences_of
 from lmgc_hf.data.gum import is_gum
 from lmgc_hf.data.respacing import respaced
+from lmgc_hf.data.signals import with_signals_of
 from lmgc_hf.data.splits import draw_splits, text_digest
 from lmgc_hf.document import Document
 from lmgc_hf.errors import FormatError
@@ -42,7 +44,7 @@ def read_folder(
         edu_starts = {edu.start for edu in document.edus}
         if count := sum(start not in edu_starts for start, _ in split_sentences(document.text)):
             inside_edus[name] = count
-        documents[name] = from_annotated(name, genre, document)
+        documents[name] = with_signals_of(given, from_annotated(name, genre, document))
     corpus.has_own_splits = any(map(_split_folder, documents))
     splits = _assign_splits(folder, documents, earlier_splits or {}, corpus.notes)
     for name, document in documents.items():
@@ -143,4 +145,5 @@ def from_annotated(name: str, genre: str, document: Document) -> Document:
         is_first = "\n\n" in document.text[done:start]
         sentences.append(CorpusSentence(document.text[start:end], spans, starts_paragraph=is_first))
         done = end
-    return corpus_document(name, genre, sentences, document.relations())
+    tree = tuple(replace(each, flat=False, signals=None) for each in document.relations())
+    return corpus_document(name, genre, sentences, tree)

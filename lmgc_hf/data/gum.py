@@ -1,4 +1,7 @@
-"""Reads a checkout of the GUM corpus: sentences from ``dep/``, trees from ``rst/lisp_binary/``."""
+"""Reads a checkout of the GUM corpus: sentences from ``dep/``, trees from ``rst/lisp_binary/``.
+
+Signals come from ``rst/rstweb/``, if it is there.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lmgc_hf.data.corpus import Corpus, CorpusSentence, corpus_document
+from lmgc_hf.data.signals import with_signals_of
+from lmgc_hf.document import Document
 from lmgc_hf.document.trees import Tree, binarize
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import read_text, split_lines
@@ -48,7 +53,10 @@ def read_gum(folder: Path) -> Corpus:
         sentences = _sentences(blocks, paths[0], corpus.notes)
         genre = name.split("_")[1] if name.count("_") > 1 else ""
         tree = _read_tree(paths[1], sentences)
-        corpus.splits[_SPLIT_NAMES[split]].append(corpus_document(name, genre, sentences, tree))
+        document = corpus_document(name, genre, sentences, tree)
+        if (rs4 := folder / "rst" / "rstweb" / f"{name}.rs4").is_file():
+            document = _with_signals(document, rs4, corpus.notes)
+        corpus.splits[_SPLIT_NAMES[split]].append(document)
 
     present = {path.stem for path in (folder / "dep").glob("[!.]*.conllu")}
     held_out = [name for name in present & listed.keys() if listed[name] not in _SPLIT_NAMES]
@@ -60,6 +68,14 @@ def read_gum(folder: Path) -> Corpus:
         if names:
             corpus.notes.append(f"Skipped {len(names)} document(s), such as {min(names)}: {reason}.")
     return corpus
+
+
+def _with_signals(document: Document, path: Path, notes: list[str]) -> Document:
+    annotated = Document.read(path)
+    if len(annotated.edus) == len(document.edus) and annotated.text.strip("_ "):
+        return with_signals_of(annotated, document)
+    notes.append(f"Skipped the signals of {path.name}: it has other EDUs than dep/, or no text.")
+    return document
 
 
 def _read_splits(path: Path) -> dict[str, str]:

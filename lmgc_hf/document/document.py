@@ -17,7 +17,7 @@ from lmgc_hf.document.nuclei import central_indices, nuclei
 from lmgc_hf.document.records import fields_of
 from lmgc_hf.document.schema import BLOCK, EDU_ENTRY, identified, span_records, without, written
 from lmgc_hf.document.sentence import Candidate, Context, Sentence
-from lmgc_hf.document.signals import SecondaryEdge
+from lmgc_hf.document.signals import MARKER, SecondaryEdge, Signal
 from lmgc_hf.document.trees import Node, Tree, binarize, build_forest, subtrees
 from lmgc_hf.document.views import Reading, readings
 from lmgc_hf.files import StrPath
@@ -28,7 +28,7 @@ from lmgc_hf.text.words import Span, trimmed
 
 RELATION_COLUMNS = (
     *("id", "label", "nuclearity", "score", "left_text", "right_text"),
-    *("left_start", "left_end", "right_start", "right_end"),
+    *("left_start", "left_end", "right_start", "right_end", "marker", "signals"),
 )
 
 
@@ -89,6 +89,8 @@ class Document:
     secondary_edges: list[SecondaryEdge] = field(default_factory=list)
     own_keys: dict[str, Any] = field(default_factory=dict)
     inventory: Inventory = ()
+    # The (type, subtype) pairs that an rs4 header declares.
+    signal_inventory: Inventory = ()
     # Whether the blocks would not be found again from the text, so that the plain dict needs them.
     stores_blocks: bool = False
     # The caller's own keys on sentences, EDUs, words and relations, by what identifies each.
@@ -188,7 +190,7 @@ class Document:
 
     def sentence_views(self) -> list[Sentence]:
         """Each sentence as the models read it, with its EDUs and its tree where the document has them."""
-        own = list(self._readings())
+        own = list(self.readings())
         bare = [reading.sentence() for reading in own]
         first_words = list(accumulate((len(sentence.words) for sentence in bare[:-1]), initial=0))
         trees = subtrees(self.relations(), list(accumulate((len(each.edus) for each in own), initial=0)))
@@ -207,7 +209,7 @@ class Document:
             links: Relations whose leaves are the sentences, or their pieces where they are cut.
             rivals: For each sentence, the trees to list as its alternatives.
         """
-        spans = [reading.edu_spans(view) for reading, view in zip(self._readings(), views, strict=True)]
+        spans = [reading.edu_spans(view) for reading, view in zip(self.readings(), views, strict=True)]
         edus = edus_at(self.text, (span for own in spans for span in own), self.sentences)
         edges = list(accumulate(map(len, spans), initial=0))
         pieces = sorted(
@@ -228,7 +230,8 @@ class Document:
             secondary_edges=[],
         )
 
-    def _readings(self) -> Iterator[Reading]:
+    def readings(self) -> Iterator[Reading]:
+        """What leads from each sentence's view back to the text."""
         edus = [(edu.start, edu.end) for edu in self.edus]
         return readings(self.text, self.blocks, self.sentences, edus, self.words or ())
 
@@ -242,6 +245,15 @@ class Document:
     def relations(self) -> Tree:
         """The relations of its trees made binary, parents first and then left to right."""
         return tuple(relation for root in self.roots for relation in binarize(root))
+
+    def signals(self) -> Iterator[Signal]:
+        """Those of every relation, and then those of the secondary edges."""
+        for bearer in (*self.nodes(), *self.secondary_edges):
+            yield from bearer.signals or ()  # type: ignore[attr-defined]
+
+    def has_signals(self) -> bool:
+        """Whether signals were annotated or predicted, even if none was found."""
+        return any(node.signals is not None for node in self.nodes())
 
     def find_blocks(self, layout: str = "auto") -> list[Block]:
         """Its own blocks, or else those of its text."""
@@ -308,7 +320,14 @@ class Document:
         for relation in self.relations():
             left, right = ((edus[half.start].start, edus[half.end - 1].end) for half in relation.children())
             about = self.id, relation.label, relation.nuclearity, relation.score
-            values = *about, text[slice(*left)], text[slice(*right)], *left, *right
+            values = (
+                *about,
+                text[slice(*left)],
+                text[slice(*right)],
+                *left,
+                *right,
+                *_signal_cells(relation.signals),
+            )
             rows.append(dict(zip(RELATION_COLUMNS, values, strict=True)))
         return rows
 
@@ -328,3 +347,10 @@ class Document:
 
     def _repr_html_(self) -> str:
         return self.formats.notebook_html(self)
+
+
+def _signal_cells(signals: Sequence[Signal] | None) -> tuple[str | None, str | None]:
+    if signals is None:
+        return None, None
+    markers = (signal.text for signal in signals if signal.type == MARKER)
+    return "; ".join(markers), "; ".join(dict.fromkeys(signal.subtype for signal in signals))

@@ -11,6 +11,20 @@ from lmgc_hf.text.words import Span
 
 MARKER = "dm"
 NUCLEUS = "nucleus"
+GUM_SIGNALS = {
+    "dm": "dm",
+    "graphical": "colon dash items_in_sequence layout parentheses question_mark quotation_marks semicolon",
+    "lexical": "alternate_expression indicative_phrase indicative_word",
+    "morphological": "mood tense",
+    "numerical": "same_count",
+    "orphan": "orphan",
+    "reference": "comparative_reference demonstrative_reference personal_reference propositional_reference",
+    "semantic": "antonymy attribution_source lexical_chain meronymy negation repetition synonymy",
+    "syntactic": "infinitival_clause interrupted_matrix_clause modified_head nominal_modifier "
+    "parallel_syntactic_construction past_participial_clause present_participial_clause relative_clause "
+    "reported_speech subject_auxiliary_inversion",
+    "unsure": "unsure",
+}
 
 
 @dataclass(frozen=True)
@@ -103,7 +117,7 @@ def read_secondary_edges(entries: Iterable[Record], text: str, edu_count: int) -
     """From a result's ``secondary_edges``, whose types are checked already."""
     edges = []
     for index, entry in enumerate(entries):
-        place, source, target = f"secondary_edges[{index}]", entry["source"] or (), entry["target"] or ()
+        place, source, target = f"secondary_edges[{index}]", entry["source"] or [], entry["target"] or []
         if not all(len(span) == 2 and 0 <= span[0] < span[1] <= edu_count for span in (source, target)):
             raise ValueError(f"{place} needs a source and a target among the {edu_count} EDUs, as in [0, 1]")
         if not (entry["label"] or "").strip():

@@ -46,6 +46,15 @@ class Reading:
         ]
         return [trimmed(self.text, *span) for span in pairwise([self.span[0], *cuts, self.span[1]])]
 
+    def source_span(self, word: Span) -> Span:
+        """Where a word of the sentence lies in the text, without the markup around it."""
+        first, last = word[0] + self._plain_start, word[1] - 1 + self._plain_start
+        return (
+            (self.plain.written_offset(first), self.plain.written_offset(last) + 1)
+            if self.plain
+            else (first, last + 1)
+        )
+
     def plain_span(self, span: Span) -> Span:
         return trimmed(self.plain.text, *map(self.plain.plain_offset, span)) if self.plain else span
 

@@ -7,7 +7,7 @@ lines, so that is done here, by generous estimates of width, since the font is t
 
 import math
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import accumulate
@@ -15,7 +15,9 @@ from typing import NamedTuple
 
 import regex
 
+from lmgc_hf.document.signals import MARKER, Signal
 from lmgc_hf.document.trees import SPAN, Node
+from lmgc_hf.formats.highlights import Highlights, listed, runs, signal_note
 from lmgc_hf.text.printing import printable
 from lmgc_hf.text.words import UNSPACED
 
@@ -78,6 +80,7 @@ def _pieces(word: str, width: float, font_size: float) -> list[str]:
 
 
 _INK, _MUTED, _SATELLITE, _MULTINUCLEAR = "#1f2328", "#59636e", "#b3261e", "#0b5cad"
+MARKER_COLOUR, SIGNAL_COLOUR = "#8b14b8", "#116329"
 _TEXT_SIZE, _LABEL_SIZE, _LINE_HEIGHT = 13, 12, 17
 _MIN_COLUMN, _MAX_COLUMN, _MAX_LABEL, _GUTTER = 104, 300, 190, 12
 _PAGE_WIDTH, _MARGIN = 1100, 14
@@ -102,16 +105,18 @@ class Mark(NamedTuple):
     note: str
 
 
-def draw_tree(root: Node, texts: Sequence[str], marks: Mapping[Node, Mark]) -> Diagram:
+def draw_tree(
+    root: Node, texts: Sequence[str], marks: Mapping[Node, Mark], highlights: Highlights | None = None
+) -> Diagram:
     """``texts`` are those of all the document's EDUs."""
-    layout = _Layout(root, texts)
+    layout = _Layout(root, texts, highlights or {})
     shapes = [shape for node in root.walk() for shape in layout.shapes(node, marks.get(node))]
     return Diagram(layout.width, layout.height, "\n".join(shapes), layout.right_to_left)
 
 
 class _Layout:
-    def __init__(self, root: Node, texts: Sequence[str]) -> None:
-        nodes = list(root.walk())
+    def __init__(self, root: Node, texts: Sequence[str], highlights: Highlights) -> None:
+        nodes, self.highlights = list(root.walk()), highlights
         self.labels = {
             label: wrap(printable(label), _MAX_LABEL, _LABEL_SIZE)
             for label in {node.label for node in nodes}
@@ -179,7 +184,8 @@ class _Layout:
             yield f'<rect class="mark" {band} fill="{mark.colour}">{title}</rect>'
         yield f'<text x="{x}" y="{y + 14}" font-size="11" fill="{_MUTED}">{title}{numbers}</text>'
         if not node.children:
-            lines = _tspans(self.lines[node.start], x, y + _NUMBER_HEIGHT + 12, _LINE_HEIGHT)
+            signals = self.highlights.get(node.start, ())
+            lines = _tspans(self.lines[node.start], x, y + _NUMBER_HEIGHT + 12, _LINE_HEIGHT, signals)
             # An EDU without letters, such as a year in brackets, goes the way of its tree.
             text = "".join(self.lines[node.start])
             is_reversed = is_right_to_left(text) if any(map(str.isalpha, text)) else self.right_to_left
@@ -196,7 +202,7 @@ class _Layout:
         label_height = self._label_height(node)
         for satellite, nucleus, ring in _arrows(node):
             height = ring * (_ARC_HEIGHT + label_height) - label_height
-            yield from self._arrow(satellite, nucleus, height, node.score)
+            yield from self._arrow(satellite, nucleus, height, _tooltip(node, [satellite]))
 
     def _fan_labels(self, node: Node, nuclei: list[Node]) -> Iterator[str]:
         baseline = self.y[nuclei[0]] - 6
@@ -204,13 +210,19 @@ class _Layout:
             # Between the middle two, where no line of the fan ends.
             left, right = nuclei[len(nuclei) // 2 - 1], nuclei[len(nuclei) // 2]
             yield self._label(
-                left.label, (self.x[left] + self.x[right]) // 2, baseline, _MULTINUCLEAR, node.score
+                left.label,
+                (self.x[left] + self.x[right]) // 2,
+                baseline,
+                _MULTINUCLEAR,
+                _tooltip(node, nuclei),
             )
         else:
             for nucleus in nuclei:
-                yield self._label(nucleus.label, self.x[nucleus], baseline, _MULTINUCLEAR, node.score)
+                yield self._label(
+                    nucleus.label, self.x[nucleus], baseline, _MULTINUCLEAR, _tooltip(node, [nucleus])
+                )
 
-    def _arrow(self, satellite: Node, nucleus: Node, height: int, score: float | None) -> Iterator[str]:
+    def _arrow(self, satellite: Node, nucleus: Node, height: int, tooltip: str) -> Iterator[str]:
         start, y = self.x[satellite], self.y[satellite] - 2
         direction = 1 if self.x[nucleus] > start else -1
         tip = self.x[nucleus] - 3 * direction
@@ -221,16 +233,21 @@ class _Layout:
         curve = f"M{start} {y}C{start + lean} {y - lift} {tip - lean} {y - lift} {tip} {y}"
         yield f'<path class="satellite" d="{curve}" fill="none" stroke="{_SATELLITE}"/>'
         yield f'<path d="M{tip} {y}l{-10 * direction} -2l{5 * direction} -6z" fill="{_SATELLITE}"/>'
-        yield self._label(satellite.label, round((start + tip) / 2), y - height - 4, _SATELLITE, score)
+        yield self._label(satellite.label, round((start + tip) / 2), y - height - 4, _SATELLITE, tooltip)
 
-    def _label(self, label: str | None, x: float, baseline: float, colour: str, score: float | None) -> str:
+    def _label(self, label: str | None, x: float, baseline: float, colour: str, tooltip: str) -> str:
         lines = self.labels.get(label or SPAN, [SPAN])
-        tooltip = "" if score is None else f"<title>score {score:.2f}</title>"
         spans = _tspans(lines, x, baseline - _LABEL_LINE * (len(lines) - 1), _LABEL_LINE)
         # The white outline keeps a label legible where a line passes behind it.
         outline = 'stroke="#fff" stroke-width="3" stroke-linejoin="round" paint-order="stroke"'
         font = f'font-size="{_LABEL_SIZE}" fill="{colour}"'
         return f'<text class="relation" {font} {outline}>{tooltip}{spans}</text>'
+
+
+def _tooltip(parent: Node, bearers: Sequence[Node]) -> str:
+    score = "" if parent.score is None else f"score {parent.score:.2f}"
+    note = f"{score} {listed(signal for each in bearers for signal in each.signals or ())}".strip()
+    return note and f"<title>{escape(note)}</title>"
 
 
 def _nuclei(node: Node) -> list[Node]:
@@ -254,10 +271,25 @@ def _column_width(text: str) -> int:
     return math.ceil(min(max(_MIN_COLUMN, math.sqrt(whole * 60), longest_word + _GUTTER), _MAX_COLUMN))
 
 
-def _tspans(lines: list[str], x: float, first_baseline: float, spacing: int) -> str:
+def _tspans(
+    lines: list[str], x: float, first_baseline: float, spacing: int, signals: Iterable[Signal | None] = ()
+) -> str:
+    remaining = iter(signals)
+    shown = [
+        "".join(_words(*run) for run in runs(line, remaining)) if signals else _words(line) for line in lines
+    ]
     return " ".join(
-        f'<tspan x="{x}" y="{first_baseline + spacing * index}">{escape(line, quote=False)}</tspan>'
-        for index, line in enumerate(lines)
+        f'<tspan x="{x}" y="{first_baseline + spacing * index}">{line}</tspan>'
+        for index, line in enumerate(shown)
+    )
+
+
+def _words(words: str, signal: Signal | None = None) -> str:
+    if signal is None:
+        return escape(words, quote=False)
+    style = f'fill="{MARKER_COLOUR if signal.type == MARKER else SIGNAL_COLOUR}" text-decoration="underline"'
+    return (
+        f'<tspan class="signal" {style}><title>{escape(signal_note(signal))}</title>{_words(words)}</tspan>'
     )
 
 

@@ -24,3 +24,10 @@ def warn_if_trees(document: Document, format_name: str) -> None:
     """For a format that holds only EDUs."""
     if any(root.children for root in document.roots):
         warn_loss(document, f"the {format_name} format holds only EDUs, so the trees were left out")
+
+
+def warn_if_signals(document: Document, format_name: str) -> None:
+    """For a format that holds neither signals nor secondary edges."""
+    counts = {"signals": sum(1 for _ in document.signals()), "secondary edges": len(document.secondary_edges)}
+    if lost := ", ".join(f"{name} ({count})" for name, count in counts.items() if count):
+        warn_loss(document, f"left out the {lost}, which rs4 holds and {format_name} does not")

@@ -9,8 +9,18 @@ from html import escape
 
 from lmgc_hf.document import Document
 from lmgc_hf.document.nuclei import central_indices
+from lmgc_hf.document.signals import MARKER, Signal
 from lmgc_hf.document.trees import SPAN, Node
-from lmgc_hf.formats.diagram import Diagram, Mark, as_svg, draw_tree, is_right_to_left
+from lmgc_hf.formats.diagram import (
+    MARKER_COLOUR,
+    SIGNAL_COLOUR,
+    Diagram,
+    Mark,
+    as_svg,
+    draw_tree,
+    is_right_to_left,
+)
+from lmgc_hf.formats.highlights import Highlights, highlights_of, listed, runs, signal_note
 from lmgc_hf.formats.losses import printable_edus
 from lmgc_hf.text.printing import printable
 
@@ -60,8 +70,9 @@ def trees_html(
     if not document.roots:
         return "<p>This document has no text.</p>"
     texts, pieces, drawn, shown, note = printable_edus(document), [], 0, 0, ""
+    highlights = highlights_of(document)
     for piece, last_edu in (
-        piece for root in document.roots for piece in _pieces(root, texts, marks or {}, width)
+        piece for root in document.roots for piece in _pieces(root, texts, marks or {}, highlights, width)
     ):
         if drawn != most_diagrams or piece == "</details>":
             pieces.append(piece)
@@ -77,7 +88,7 @@ def trees_html(
 
 
 def _pieces(
-    root: Node, texts: list[str], marks: Mapping[Node, Mark], width: int
+    root: Node, texts: list[str], marks: Mapping[Node, Mark], highlights: Highlights, width: int
 ) -> Iterator[tuple[str, int]]:
     """Each piece of HTML, with the number of the last EDU that it draws, or 0."""
     pending: list[tuple[Node, Node | None, int] | None] = [(root, None, 0)]
@@ -92,9 +103,14 @@ def _pieces(
             note = escape(printable(mark.note))
             numbers = f'<mark style="background:{mark.colour}" title="{note}">{extent}</mark>'
         if parent and not node.children:
-            text = f"<small>{numbers}</small> <bdi>{escape(texts[node.start])}</bdi>"
+            words = "".join(
+                _words(*run) for run in runs(texts[node.start], iter(highlights.get(node.start, ())))
+            )
+            text = f"<small>{numbers}</small> <bdi>{words}</bdi>"
             yield f'<div class="part {kind}"><p>{caption} {text}</p></div>', node.end
-        elif diagram := _fitting_diagram(node, texts, marks, width * _DIAGRAM_SHARE if parent else width):
+        elif diagram := _fitting_diagram(
+            node, texts, marks, highlights, width * _DIAGRAM_SHARE if parent else width
+        ):
             opening = f'<div class="part {kind}"><p>{caption}</p>' if parent else "<div>"
             yield f"{opening}{as_svg([diagram], extent)}</div>", node.end
         else:
@@ -113,9 +129,19 @@ def _pieces(
             pending += [(child, node, depth + 1) for child in reversed(node.children)]
 
 
+def _words(words: str, signal: Signal | None) -> str:
+    if signal is None:
+        return escape(words)
+    colour = MARKER_COLOUR if signal.type == MARKER else SIGNAL_COLOUR
+    return (
+        f'<u class="signal" style="color:{colour}" title="{escape(signal_note(signal))}">{escape(words)}</u>'
+    )
+
+
 def _role(node: Node, parent: Node) -> tuple[str, str]:
     """The node's class, and a caption that says what it is to its neighbours."""
     score = "" if parent.score is None else f" <small>{parent.score:.2f}</small>"
+    score += f" <small>{escape(listed(node.signals))}</small>" if node.signals else ""
     label = escape(printable(node.label or ""))
     nuclei = [child for child in parent.children if child.role == "N"]
     if node.role == "S":
@@ -124,16 +150,18 @@ def _role(node: Node, parent: Node) -> tuple[str, str]:
 
 
 def _fitting_diagram(
-    node: Node, texts: list[str], marks: Mapping[Node, Mark], widest: float
+    node: Node, texts: list[str], marks: Mapping[Node, Mark], highlights: Highlights, widest: float
 ) -> Diagram | None:
-    diagram = draw_tree(node, texts, marks) if node.end - node.start <= _MOST_EDUS else None
+    diagram = draw_tree(node, texts, marks, highlights) if node.end - node.start <= _MOST_EDUS else None
     return diagram if diagram and diagram.width <= widest else None
 
 
 def format_svg(document: Document) -> str:
     """The trees in reading order, wrapped into rows."""
-    texts = printable_edus(document)
-    return as_svg([draw_tree(root, texts, {}) for root in document.roots], _title(document)) + "\n"
+    texts, highlights = printable_edus(document), highlights_of(document)
+    return (
+        as_svg([draw_tree(root, texts, {}, highlights) for root in document.roots], _title(document)) + "\n"
+    )
 
 
 def format_html(document: Document) -> str:

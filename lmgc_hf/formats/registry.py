@@ -16,7 +16,7 @@ from lmgc_hf.formats.disrpt import format_disrpt, read_disrpt, warn_if_columns
 from lmgc_hf.formats.edu_lines import format_edu_lines, from_edu_texts, read_edu_lines
 from lmgc_hf.formats.figures import drawn, node_svg
 from lmgc_hf.formats.json_files import format_json, json_records, line_records, result_document
-from lmgc_hf.formats.losses import warn_loss
+from lmgc_hf.formats.losses import warn_if_signals, warn_loss
 from lmgc_hf.formats.pages import format_html, format_svg, trees_html
 from lmgc_hf.formats.prose import PROSE, read_prose
 from lmgc_hf.formats.recognition import named_format, opening_format, pick_files, suffix_format
@@ -35,17 +35,19 @@ class Writer:
     render: Callable[[Document], str]
     holds_many: bool = False
     holds_trees: bool = True
+    holds_signals: bool = False
     is_view: bool = False  # Made to be looked at, so nobody expects it to hold everything.
     is_binary: bool = False  # Drawn from the SVG that ``render`` gives.
 
 
 WRITERS = {
     "tree": Writer(format_tree, holds_many=True, is_view=True),
-    "json": Writer(format_json, holds_many=True),
-    "jsonl": Writer(format_json, holds_many=True),
+    "json": Writer(format_json, holds_many=True, holds_signals=True),
+    "jsonl": Writer(format_json, holds_many=True, holds_signals=True),
     "rs3": Writer(format_rs3),
+    "rs4": Writer(partial(format_rs3, with_signals=True), holds_signals=True),
     "dis": Writer(format_dis),
-    "rsd": Writer(format_rsd),
+    "rsd": Writer(format_rsd, holds_signals=True),
     "edus": Writer(format_edu_lines, holds_many=True, holds_trees=False),
     "conllu": Writer(partial(format_disrpt, format_name="conllu"), holds_many=True, holds_trees=False),
     "tok": Writer(partial(format_disrpt, format_name="tok"), holds_many=True, holds_trees=False),
@@ -90,6 +92,8 @@ def render(
     if not writer.is_view:
         if document.unread:
             warn_loss(document, f"left out the source file's {', '.join(document.unread)}")
+        if not writer.holds_signals:
+            warn_if_signals(document, format_name)
         warn_if_columns(document, format_name)
     return writer.render(document)
 

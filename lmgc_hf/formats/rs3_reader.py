@@ -10,10 +10,12 @@ from xml.parsers import expat
 
 from lmgc_hf.document import Document
 from lmgc_hf.document.labels import Inventory
+from lmgc_hf.document.signals import SecondaryEdge, Signal
 from lmgc_hf.document.trees import SPAN, Node
 from lmgc_hf.errors import FormatError, located
 from lmgc_hf.files import StrPath, TextFile, count_line_ends, find_encoding, read_bytes
 from lmgc_hf.formats.edu_lines import from_edu_texts
+from lmgc_hf.formats.erst import TokenReader, attach_signals
 from lmgc_hf.limits import MAX_XML_DEPTH
 
 _DECLARED_ENCODING = re.compile(r"""<(?:\?xml[^<>]*encoding|encoding\s+name)\s*=\s*["']([\w-]+)["']""")
@@ -111,11 +113,8 @@ def _escape_bare_ampersands(text: str, source: StrPath) -> str:
     return escaped
 
 
-_OUTSIDE_THE_TREE = {"signal": "signals", "secedge": "secondary edges"}
-
-
 def read_rs3(text: str, source: StrPath) -> Document:
-    """The document, with the relations of its header."""
+    """The document, with the relations of its header, and any signals and secondary edges."""
     elements = read_elements(text, source)
     inventory = tuple(
         dict.fromkeys(
@@ -129,11 +128,50 @@ def read_rs3(text: str, source: StrPath) -> Document:
     )
     document = from_edu_texts(builder.texts, builder.build(), _gaps(elements, list(builder.leaves)))
     document.inventory = inventory
-    counts = Counter(element.tag for element in elements)
-    document.unread = tuple(
-        f"{name} ({counts[tag]})" for tag, name in _OUTSIDE_THE_TREE.items() if counts[tag]
+    document.signal_inventory = tuple(
+        (element.get("type"), subtype)
+        for element in elements
+        if element.tag == "sig"
+        for subtype in filter(None, element.get("subtypes").split(";"))
     )
+    if any(element.tag in ("signal", "secedge") for element in elements):
+        _read_erst(document, elements, builder.nodes_by_id, source)
     return document
+
+
+def _read_erst(document: Document, elements: list[Element], nodes: dict[str, Node], source: StrPath) -> None:
+    """Editing a tree or a text can leave a signal pointing at nothing. The tree is still worth reading."""
+
+    def leave_out(element: Element, cause: object) -> None:
+        warnings.warn(f"{source}:{element.line}: left out a <{element.tag}> that {cause}", stacklevel=2)
+
+    edges = [element for element in elements if element.tag == "secedge"]
+    tokens, in_tree = TokenReader(document), []
+    on_edges: dict[str, list[Signal]] = {edge.get("id"): [] for edge in edges}
+    for element in (element for element in elements if element.tag == "signal"):
+        name, kind = element.get("source"), element.get("type")
+        try:
+            if not kind:
+                raise ValueError("has no type")
+            if name not in on_edges and not (name in nodes and nodes[name].role):
+                raise ValueError(f"has the source {name!r}, which bears no relation")
+            spans = tokens.words(element.get("tokens"))
+        except ValueError as error:
+            leave_out(element, error)
+            continue
+        signal = Signal(kind, element.get("subtype") or kind, spans, status=element.get("status") or None)
+        if name in on_edges:
+            on_edges[name].append(signal)
+        else:
+            in_tree.append((nodes[name], signal))
+    attach_signals(document, in_tree)
+    for edge in edges:
+        ends = [(node.start, node.end) for key in ("source", "target") if (node := nodes.get(edge.get(key)))]
+        if len(ends) < 2 or not edge.get("relname"):
+            leave_out(edge, "lacks its source, its target or its relname")
+        else:
+            signals = tuple(on_edges.pop(edge.get("id"), ()))
+            document.secondary_edges.append(SecondaryEdge(ends[0], ends[1], edge.get("relname"), signals))
 
 
 def _gaps(elements: list[Element], segments: list[Element]) -> Iterator[str]:
@@ -154,6 +192,8 @@ class _ForestBuilder:
         self.multinuclear_names = {name for name, kind in inventory if kind == "multinuc"}
         self.texts: list[str] = []
         self.leaves: dict[Element, Node] = {}
+        self.nuclei: dict[Element, Node] = {}
+        self.nodes_by_id: dict[str, Node] = {}
         for unit in units:
             if text := "".join(unit.text_parts).strip():
                 self.leaves[unit] = Node(len(self.texts), len(self.texts) + 1)
@@ -171,6 +211,9 @@ class _ForestBuilder:
         for unit in reversed(order):
             if node := self._node(unit, {child: nodes[child] for child in children[unit] if child in nodes}):
                 nodes[unit] = node
+                # Under a span, a unit stands for itself. Elsewhere it brings its satellites along.
+                is_alone = unit.get("relname") == SPAN or not unit.get("relname")
+                self.nodes_by_id[unit.get("id")] = self.nuclei[unit] if is_alone else node
         return sorted((nodes[unit] for unit in children[None] if unit in nodes), key=lambda node: node.start)
 
     def _children(self) -> dict[Element | None, list[Element]]:
@@ -227,6 +270,7 @@ class _ForestBuilder:
             if unit.tag == "segment":
                 self._warn(unit, "is empty and was left out")
             return None
+        self.nuclei[unit] = nucleus
         nucleus.role, nucleus.label = ("N", SPAN) if satellites else (None, None)
         return self._join(unit, [nucleus, *satellites]) if satellites else nucleus
 

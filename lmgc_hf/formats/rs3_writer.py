@@ -1,4 +1,4 @@
-"""Writing rs3 in the one layout that RSTTool, rstWeb and their converters all load.
+"""Writing rs3 and rs4 in the one layout that RSTTool, rstWeb and their converters all load.
 
 They depend on one element a line, the order and number of attributes, double quotes, named
 entities only, and segments numbered from 1 before the groups. They take no attribute or comment of
@@ -6,14 +6,17 @@ ours, so blank lines between the segments hold the paragraphs. The relations tha
 are those that an editor then offers.
 """
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 from xml.sax.saxutils import escape
 
 from lmgc_hf.document import Document
 from lmgc_hf.document.labels import GUM_MULTINUCLEAR, GUM_SATELLITES, Inventory, coarse_inventory
+from lmgc_hf.document.signals import GUM_SIGNALS, NUCLEUS, Signal
 from lmgc_hf.document.trees import SPAN, Node
 from lmgc_hf.files import count_line_ends
+from lmgc_hf.formats.erst import TokenWriter, placed_edges
 from lmgc_hf.formats.losses import printable_edus, warn_loss
 from lmgc_hf.text.printing import printable
 
@@ -42,24 +45,65 @@ def _used(document: Document) -> set[tuple[str, str]]:
     }
 
 
-def format_rs3(document: Document) -> str:
-    """The whole file."""
+def format_rs3(document: Document, with_signals: bool = False) -> str:
+    """The whole file. ``with_signals``, it is rs4."""
     if not document.edus:
         warn_loss(document, "there is no text, and editors do not open an rs3 file without segments")
     declared = _declared(document, used := _used(document))
     inventory = (*declared, *sorted(used.difference(declared)))
-    groups, links = _number_units(document, {name for name, kind in inventory if kind == "multinuc"})
+    if with_signals:
+        labels = {edge.label for edge in document.secondary_edges} - {name for name, _ in inventory}
+        inventory += tuple((label, "rst") for label in sorted(labels))
+    tokens = TokenWriter(document) if with_signals else None
+    groups, links, ids = _number_units(document, {name for name, kind in inventory if kind == "multinuc"})
     lines = ["<rst>", "\t<header>", '\t\t<encoding name="utf-8"/>', "\t\t<relations>"]
     lines += [f'\t\t\t<rel name={_quoted(name)} type="{kind}"/>' for name, kind in inventory]
-    lines += ["\t\t</relations>", "\t</header>", "\t<body>"]
-    for number, (text, ends) in enumerate(
-        zip(printable_edus(document), _line_ends(document), strict=True), 1
-    ):
+    lines += ["\t\t</relations>", *(_signal_types(document) if tokens else ()), "\t</header>", "\t<body>"]
+    texts = tokens.texts if tokens else printable_edus(document)
+    for number, (text, ends) in enumerate(zip(texts, _line_ends(document), strict=True), 1):
         lines += [""] * ends
         lines.append(f'\t\t<segment id="{number}"{links.get(number, "")}>{escape(text)}</segment>')
     for number, kind in groups.items():
         lines.append(f'\t\t<group id="{number}" type="{kind}"{links.get(number, "")}/>')
+    lines += _erst_lines(document, tokens, ids) if tokens else []
     return "\n".join([*lines, "\t</body>", "</rst>", ""])
+
+
+def _signal_types(document: Document) -> list[str]:
+    gum = [(kind, subtype) for kind, subtypes in GUM_SIGNALS.items() for subtype in subtypes.split()]
+    used = [(signal.type, signal.subtype) for signal in document.signals()]
+    subtypes = defaultdict(list)
+    for kind, subtype in dict.fromkeys([*(document.signal_inventory or gum), *used]):
+        subtypes[kind].append(subtype)
+    types = [
+        f"<sig type={_quoted(kind)} subtypes={_quoted(';'.join(own))}/>" for kind, own in subtypes.items()
+    ]
+    return _section("sigtypes", types)
+
+
+def _erst_lines(document: Document, tokens: TokenWriter, ids: dict[Node, int]) -> list[str]:
+    def line(source: object, signal: Signal) -> str:
+        kind = f"type={_quoted(signal.type)} subtype={_quoted(signal.subtype)}"
+        numbers = ",".join(map(str, chain.from_iterable(tokens.numbers(signal))))
+        status = f" status={_quoted(signal.status)}" if signal.status else ""
+        return f'<signal source="{source}" {kind} tokens="{numbers}"{status}/>'
+
+    edges, signals = [], []
+    for node in document.nodes():
+        nucleus = next((child for child in node.children if child.role == "N"), node)
+        for child in node.children:
+            signals += [
+                line(ids[nucleus if each.source == NUCLEUS else child], each) for each in child.signals or ()
+            ]
+    for source, target, edge in placed_edges(document):
+        name, ends = f"{ids[source]}-{ids[target]}", f'source="{ids[source]}" target="{ids[target]}"'
+        edges.append(f'<secedge id="{name}" {ends} relname={_quoted(edge.label)}/>')
+        signals += [line(name, each) for each in edge.signals]
+    return _section("secedges", edges) + _section("signals", signals)
+
+
+def _section(tag: str, lines: Sequence[str]) -> list[str]:
+    return [f"\t\t<{tag}>", *(f"\t\t\t{line}" for line in lines), f"\t\t</{tag}>"] if lines else []
 
 
 def _line_ends(document: Document) -> Iterator[int]:
@@ -70,8 +114,13 @@ def _line_ends(document: Document) -> Iterator[int]:
         yield ends if ends == 2 or edu.start in block_starts else 0
 
 
-def _number_units(document: Document, multinuclear: set[str]) -> tuple[dict[int, str], dict[int, str]]:
-    """By id: each group's type, and the attributes that attach a segment or group to its parent."""
+def _number_units(
+    document: Document, multinuclear: set[str]
+) -> tuple[dict[int, str], dict[int, str], dict[Node, int]]:
+    """By id: each group's type, and the attributes that attach a segment or group to its parent.
+
+    Last comes each node's id.
+    """
     groups: dict[int, str] = {}
     links: dict[int, str] = {}
     ids: dict[Node, int] = {}
@@ -106,7 +155,7 @@ def _number_units(document: Document, multinuclear: set[str]) -> tuple[dict[int,
                 raise ValueError(f"the satellite at EDU {satellite.start + 1} is labelled 'span'; rename it")
             link(ids[satellite], nucleus, satellite.label)
         ids[node] = group(SPAN, (nucleus, SPAN)) if satellites else nucleus
-    return groups, links
+    return groups, links, ids
 
 
 def _has_satellite_between_nuclei(node: Node) -> bool:

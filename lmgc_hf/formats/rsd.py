@@ -4,45 +4,78 @@ Column 3 is the height at which an EDU attaches to its head: how many nodes have
 built over that head. It is what lets the nesting be rebuilt.
 """
 
+import re
+import warnings
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from lmgc_hf.document import Document
+from lmgc_hf.document.signals import MARKER, SecondaryEdge, Signal
 from lmgc_hf.document.trees import SPAN, Node
 from lmgc_hf.errors import FormatError
 from lmgc_hf.files import StrPath, split_lines
 from lmgc_hf.formats.edu_lines import from_edu_texts
+from lmgc_hf.formats.erst import TokenReader, TokenWriter, attach_signals, placed_edges
 from lmgc_hf.formats.losses import printable_edus, warn_loss
 from lmgc_hf.text.printing import printable
 
-_UNREAD_COLUMNS = {5: "features", 8: "secondary edges", 9: "signals"}
+_FEATURES, _EDGES, _SIGNALS = 5, 8, 9
+_MARKERS = (MARKER, "orphan")  # These have their words in place of a subtype.
+_SIGNAL = re.compile(r"([^-]+)-(.{1,200}?)-(_|[0-9][0-9,-]*)-([^-]+)")
+_EDGE = re.compile(r"([^:]+):([^:]+):([0-9]{1,9}):([0-9]{1,9}):(.*)")
 
 
 def format_rsd(document: Document) -> str:
     """A row for each EDU."""
-    arcs = {}
-    heads: dict[Node, tuple[int, int]] = {}  # Each node's head EDU, and its height above that EDU.
-    relabelled = False
-    for node in reversed(list(document.nodes())):
-        if not node.children:
-            heads[node] = (node.start, 0)
-            continue
+    arcs, heads, relabelled = {}, _heads(document), False
+    tokens = TokenWriter(document) if any(document.signals()) else None
+    for node in (node for node in document.nodes() if node.children):
         nuclei = [child for child in node.children if child.role == "N"]
         relabelled |= len({nucleus.label for nucleus in nuclei}) > 1
         head, height = heads[nuclei[0]]
-        heads[node] = (head, height + 1)
         for child in node.children:
             if child is not nuclei[0]:
                 label = printable(child.label or SPAN) + ("_m" if child.role == "N" else "_r")
-                arcs[heads[child][0]] = (height, head + 1, label)
+                arcs[heads[child][0]] = (height, head + 1, label, _signal_cell(child.signals or (), tokens))
     if relabelled:
         warn_loss(document, "rsd has no label for a first nucleus, so one unlike its siblings' was left out")
-    rows = []
-    for index, text in enumerate(printable_edus(document)):
-        height, head, label = arcs.get(index, (0, 0, "ROOT"))
-        rows.append(f"{index + 1}\t{text}\t{height}\t_\t_\t_\t{head}\t{label}\t_\t_\n")
+    rows, edges = [], defaultdict(list)
+    for source, target, edge in placed_edges(document):
+        (row, height), (head, head_height) = heads[source], heads[target]
+        cells = head + 1, _plain(edge.label, ":|"), height, head_height, _signal_cell(edge.signals, tokens)
+        edges[row].append(":".join(map(str, cells)))
+    for index, text in enumerate(tokens.texts if tokens else printable_edus(document)):
+        height, head, label, signals = arcs.get(index, (0, 0, "ROOT", "_"))
+        secondary = "|".join(edges[index]) or "_"
+        rows.append(f"{index + 1}\t{text}\t{height}\t_\t_\t_\t{head}\t{label}\t{secondary}\t{signals}\n")
     return "".join(rows)
+
+
+def _heads(document: Document) -> dict[Node, tuple[int, int]]:
+    """Each node's head EDU, and its height above that EDU."""
+    heads: dict[Node, tuple[int, int]] = {}
+    for node in reversed(list(document.nodes())):
+        head, height = next((heads[child] for child in node.children if child.role == "N"), (node.start, -1))
+        heads[node] = head, height + 1
+    return heads
+
+
+def _signal_cell(signals: Iterable[Signal], tokens: TokenWriter | None) -> str:
+    cells = []
+    for signal in signals:
+        assert tokens
+        words = " ".join(span.text for span in signal.spans).lower()[:200]
+        name = _plain(words, ";|-") if signal.type in _MARKERS else _plain(signal.subtype, ";|")
+        runs = (f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in tokens.numbers(signal))
+        kind, status = _plain(signal.type, ";|-"), _plain(signal.status or "", ";|-")
+        cells.append(f"{kind}-{name}-{','.join(runs) or '_'}-{status}")
+    return ";".join(cells) or "_"
+
+
+def _plain(name: str, separators: str) -> str:
+    return re.sub(f"[{separators}]", "_", printable(name)) or "_"
 
 
 @dataclass(eq=False)
@@ -50,6 +83,10 @@ class _Row:
     line: int
     index: int
     columns: list[str]
+
+    def cell(self, column: int) -> str:
+        """Empty where it has nothing."""
+        return "".join(self.columns[column : column + 1]).strip("_") and self.columns[column]
 
     @property
     def height(self) -> int:
@@ -87,12 +124,45 @@ def read_rsd(text: str, source: StrPath) -> Document:
     document = from_edu_texts(
         (row.columns[1] for row in rows.values()), [nodes[row] for row in dependents[None]]
     )
-    document.unread = tuple(
-        name
-        for column, name in _UNREAD_COLUMNS.items()
-        if any(row.columns[column : column + 1] not in ([], ["_"], [""]) for row in rows.values())
-    )
+    document.unread = ("features",) if any(row.cell(_FEATURES) for row in rows.values()) else ()
+    if any(row.cell(_EDGES) or row.cell(_SIGNALS) for row in rows.values()):
+        _read_erst(document, rows, nodes, source)
     return document
+
+
+def _read_erst(document: Document, rows: dict[str, _Row], nodes: dict[_Row, Node], source: StrPath) -> None:
+    tokens, in_tree = TokenReader(document), []
+    spans = {place: (node.start, node.end) for node, place in _heads(document).items()}
+
+    def signal(text: str) -> Signal:
+        if not (found := _SIGNAL.fullmatch(text)):
+            raise ValueError("is not of the form type-subtype-tokens-status")
+        kind, name, numbers, status = found.groups()
+        words = tokens.words(numbers.strip("_"))
+        return Signal(kind, kind if kind in _MARKERS else name, words, status=status.strip("_") or None)
+
+    def edge(row: _Row, text: str) -> SecondaryEdge:
+        if not (found := _EDGE.fullmatch(text)) or found[1] not in rows:
+            raise ValueError("is not of the form head:relation:height:height:signals")
+        ends = (row.index, int(found[3])), (rows[found[1]].index, int(found[4]))
+        if not spans.keys() >= set(ends):
+            raise ValueError("names a height at which there is no node")
+        signals = tuple(signal(each) for each in found[5].split(";") if each.strip("_"))
+        return SecondaryEdge(spans[ends[0]], spans[ends[1]], found[2], signals)
+
+    for row in rows.values():
+        for column, separator in ((_EDGES, "|"), (_SIGNALS, ";")):
+            for text in filter(None, row.cell(column).split(separator)):
+                try:
+                    if column == _EDGES:
+                        document.secondary_edges.append(edge(row, text))
+                    elif nodes[row].role is None:
+                        raise ValueError("is on a root, which has no relation")
+                    else:
+                        in_tree.append((nodes[row], signal(text)))
+                except ValueError as error:
+                    warnings.warn(f"{source}:{row.line}: left out {text[:40]!r}, which {error}", stacklevel=2)
+    attach_signals(document, in_tree)
 
 
 def _read_rows(text: str, source: StrPath) -> dict[str, _Row]:

@@ -6,6 +6,7 @@ from wcwidth import wrap
 
 from lmgc_hf.document import Document
 from lmgc_hf.document.trees import Node
+from lmgc_hf.formats.highlights import highlights_of, listed, quoted, runs
 from lmgc_hf.formats.losses import printable_edus
 from lmgc_hf.formats.pages import gist, relation_name
 
@@ -22,6 +23,8 @@ def format_tree(document: Document, width: int | None = None, depth: int | None 
         depth: Fold each subtree that lies this many levels down into one entry, which shows its central unit.
     """
     texts = printable_edus(document)
+    for index, signals in highlights_of(document).items():
+        texts[index] = "".join(quoted(*run) for run in runs(texts[index], iter(signals)))
     width = width and max(width, _NARROWEST)
     return "\n".join("".join(_lines(root, texts, width, depth)) for root in document.roots)
 
@@ -54,4 +57,5 @@ def _entry(node: Node, texts: list[str], is_open: bool) -> str:
         return texts[node.start]
     if not is_open:
         return f"({node.end - node.start} EDUs) {gist(node, texts)}"
-    return f"[{relation_name(node)}]" if node.score is None else f"[{relation_name(node)} {node.score:.2f}]"
+    name = relation_name(node) if node.score is None else f"{relation_name(node)} {node.score:.2f}"
+    return f"[{name}] {listed(each for child in node.children for each in child.signals or ())}".rstrip()

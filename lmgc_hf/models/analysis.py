@@ -26,12 +26,14 @@ class Analysis:
     """The chosen analysis of a sentence, and the candidates of each head that ran, best first.
 
     ``vector`` is what the linker read in its words, with a row for each piece if the sentence is cut.
+    ``states`` are its word vectors, which are kept only for the signal head.
     """
 
     sentence: Sentence
     segmentations: list[Candidate] = field(default_factory=list)
     trees: list[Candidate] = field(default_factory=list)
     vector: Any = None
+    states: Any = None
 
     def relabelled(self, classes: Mapping[str, str]) -> Analysis:
         return self._with([replace(tree, sentence=tree.sentence.relabelled(classes)) for tree in self.trees])

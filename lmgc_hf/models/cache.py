@@ -32,8 +32,8 @@ def recall(model: Any, sentences: Sequence[Sentence], options: Options, cache: C
     def key(index: int, sentence: Sentence) -> tuple[Any, ...]:
         return places[index], sentence.edu_starts, sentence.kept, sentence.cuts, asked
 
-    # The linker's reading is cheap, and spares parsing everything again when the scope changes.
-    options = replace(options, scope="document" if model.linker else "sentence")
+    # These cost little, and spare parsing everything again when the caller comes to want them.
+    options = replace(options, scope="document" if model.linker else "sentence", signals=True)
     asked = options.parse, options.rerank, options.num_candidates, options.top_k
     changed = [index for index, each in enumerate(sentences) if key(index, each) not in cache]
     vectors = {row: cache[places[index]] for row, index in enumerate(changed)}

@@ -9,7 +9,7 @@ from transformers import AutoConfig, MPNetConfig, PreTrainedConfig
 from lmgc_hf.checkpoints.layout import CHECKSUMS
 from lmgc_hf.errors import CheckpointError
 
-# An earlier reader would pass over what a version adds: the linker in 2, and windows of sentences in 3.
+# An earlier reader would pass over what a version adds: the linker in 2, and windows and signals in 3.
 FORMAT_VERSION = 3
 
 
@@ -57,6 +57,10 @@ class RSTConfig(VersionedConfig, PreTrainedConfig):
     calibration: dict[str, list[float]] = field(default_factory=dict)
     quantize: bool = False
     languages: list[str] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Parts are set after it is made, and only format 3 has a signal head."""
+        return super().to_dict() | ({"format_version": 3} if self.parts.get("signal_head") else {})
 
     def to_json_string(self, use_diff: bool = True) -> str:
         """With ``parts`` in the order in which they run, which cards follow. The stock method sorts them."""
@@ -131,6 +135,35 @@ class LinkerConfig(VersionedConfig, PreTrainedConfig):
     input_dropout: float = 0.5
     max_sentences: int = 200
     calibration: dict[str, list[float]] = field(default_factory=dict)
+
+
+class SignalHeadConfig(VersionedConfig, PreTrainedConfig):
+    """The signal head, which reads the word vectors of the segmenter that it was trained over.
+
+    Attributes:
+        kinds: The pairs of type and subtype that it has learned.
+        labels: The relations and classes of relations that it has learned, in lower case.
+        wordless: The subtypes that have no words, such as ``layout``.
+        lowest_score: A signal that scores less is not listed.
+        calibration: For ``given`` and ``parsed`` relations, each subtype's slope and intercept.
+        left_out: For each of those, the subtypes that were wrong more often than right on validation.
+    """
+
+    model_type = "lmgc-signal-head"
+
+    kinds: list[list[str]] = field(default_factory=lambda: [["dm", "dm"]])
+    labels: list[str] = field(default_factory=list)
+    wordless: list[str] = field(default_factory=list)
+    word_size: int = 320
+    hidden_size: int = 128
+    dropout: float = 0.2
+    lowest_score: float = 0.4
+    calibration: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+    left_out: dict[str, list[str]] = field(default_factory=dict)
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        self.format_version = 3
 
 
 class PLLRerankerConfig(VersionedConfig, MPNetConfig):

@@ -24,6 +24,7 @@ class Options:
     min_score: float | None = None
     language: str | None = None
     keep: Keep = None
+    signals: bool = False
 
     def __post_init__(self) -> None:
         check_layout(self.layout)
@@ -36,7 +37,7 @@ class Options:
             value = getattr(self, name)
             if (value is not None or name == "top_k") and (type(value) is not int or value < 1):
                 raise ValueError(f"{name} must be a whole number from 1 up, not {value!r}")
-        for name in ("parse", "rerank", "quantize"):
+        for name in ("parse", "rerank", "quantize", "signals"):
             if getattr(self, name) not in (True, False, None):
                 raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}")
         if self.scope not in ("sentence", "document"):
@@ -51,6 +52,8 @@ class Options:
         """Refuse options that contradict each other. A pipeline's and a call's must be merged first."""
         if self.keep and self.keep != "none" and not self.parse:
             raise ValueError("keep names relations for the trees to hold, so it needs parse=True")
+        if self.signals and not self.parse:
+            raise ValueError("signals belong to relations, so they need parse=True")
         if self.scope == "document" and not self.parse:
             raise ValueError("scope='document' joins the trees of sentences, so it needs parse=True")
         if self.min_score is not None and self.scope != "document":

@@ -16,6 +16,7 @@ from lmgc_hf.models.parser import ChartParser
 from lmgc_hf.models.part import Checkpoint, Part
 from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
 from lmgc_hf.models.segmenter import CRFSegmenter
+from lmgc_hf.models.signals.part import SignalHead
 from lmgc_hf.runtime.encoders import Runtime
 
 
@@ -97,8 +98,11 @@ ROLES = {
         Role("parser", required=True),
         Role("tree_rerankers", many=True, schemes=("s", "u", "r", "p")),
         Role("linker"),
+        Role("signal_head"),
     )
 }
+# These can be trained over a finished model, and change nothing that its other parts give.
+ADDED_ROLES = ("linker", "signal_head")
 MODEL_CLASSES: list[type[Checkpoint]] = []
 
 
@@ -110,7 +114,7 @@ def register(*model_classes: type[Checkpoint]) -> None:
         MODEL_CLASSES.append(model_class)
 
 
-register(CRFSegmenter, ChartParser, MPNetForPLLReranking, TopDownLinker)
+register(CRFSegmenter, ChartParser, MPNetForPLLReranking, TopDownLinker, SignalHead)
 
 
 def load_parts(folder: Path, listed: Mapping[str, list[str]], **kwargs: Any) -> dict[str, Any]:

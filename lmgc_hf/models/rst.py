@@ -24,7 +24,7 @@ from lmgc_hf.models.framing import Frame
 from lmgc_hf.models.options import DEFAULT_OPTIONS, Options
 from lmgc_hf.models.parser import ChartParser
 from lmgc_hf.models.part import Checkpoint, Part
-from lmgc_hf.models.roles import ROLES, Parser, Segmenter, load_parts, register
+from lmgc_hf.models.roles import ADDED_ROLES, ROLES, Parser, Segmenter, load_parts, register
 from lmgc_hf.reranking import Mixing, Reranker, rerank
 from lmgc_hf.runtime.devices import chosen_device
 from lmgc_hf.runtime.encoders import Runtime
@@ -35,7 +35,7 @@ _WORDS_PER_GROUP = 20_000
 
 
 class RSTModel(Checkpoint):
-    """A whole parser: a segmenter, a parser, any number of rerankers for each, and perhaps a linker.
+    """A whole parser: a segmenter, a parser, their rerankers, and perhaps a linker and a signal head.
 
     Each role of ``models.roles`` is an attribute, which can be assigned.
 
@@ -158,11 +158,22 @@ class RSTModel(Checkpoint):
                 "scope='document'. Use scope='sentence', a bundled model, or add a linker with: lmgc train "
                 f"--recipe linker --set linker.model={name or 'MODEL'} --data_dir CORPUS --output_dir FOLDER"
             )
+        if options.signals and self.signal_head is None:
+            raise CheckpointError(self._why_no_signals())
         if options.min_score and not self._scores_links(options.labels):
             raise CheckpointError(
                 "this model's links have no scores, so min_score would leave them all out. It was validated "
                 "on too few documents, or a part has changed since."
             )
+
+    def _why_no_signals(self) -> str:
+        name = self.config.name_or_path
+        cause = ", as only English has a large corpus of them" if self.config.languages[1:] else ""
+        return (
+            f"{name or 'this model'} has no signal head, so it gives no signals{cause}. For English, use the "
+            "model default or fast. With rs4 files of your own, add a head with: lmgc train --recipe signals "
+            f"--set signals.model={name or 'MODEL'} --data_dir CORPUS --output_dir FOLDER"
+        )
 
     def find_sentences(self, document: Document, options: Options = DEFAULT_OPTIONS) -> Document:
         """Step 1. Rules find the blocks and sentences. Where they cannot see a heading end, EDUs show it."""
@@ -170,7 +181,9 @@ class RSTModel(Checkpoint):
         if document.sentences or document.edus or not may_run_on(split.text, split.blocks, options.language):
             return split
         suspects = replace(split, sentences=run_on_suspects(split.text, split.sentences))
-        edus_only = replace(options, scope="sentence", parse=False, rerank=False, num_candidates=1)
+        edus_only = replace(
+            options, scope="sentence", parse=False, rerank=False, num_candidates=1, signals=False
+        )
         segmented = [each.sentence for each in self.decode(suspects.sentence_views(), edus_only)]
         edu_starts = {edu.start for edu in suspects.with_analyses(segmented).edus}
         return replace(split, sentences=cut_run_ons(split.text, split.sentences, edu_starts))
@@ -204,6 +217,8 @@ class RSTModel(Checkpoint):
                 analyses, self.linker.read(pieces).split(list(map(len, sizes))), strict=True
             ):
                 analysis.vector = rows.squeeze(0)
+        for index, words in states.items() if options.signals else ():
+            analyses[index].states = words
         return analyses
 
     def annotate(
@@ -215,7 +230,7 @@ class RSTModel(Checkpoint):
     ) -> list[Document]:
         """Step 3. Each document takes the analyses of its sentences, and the links between those."""
         remaining, inventory = iter(self.conclude(analyses, options)), self._inventory(options.labels)
-        annotated = []
+        annotated, sentences = [], []
         for document, constraints in zip(documents, kept or [NOTHING] * len(documents), strict=True):
             frame = Frame(document, constraints, options.scope)
             own = frame.keeping(list(islice(remaining, len(document.sentences))))
@@ -228,6 +243,9 @@ class RSTModel(Checkpoint):
                 parsed.secondary_edges = document.secondary_edges
             parsed.inventory = (document.inventory if constraints else ()) or inventory
             annotated.append(parsed)
+            sentences.append([each.sentence for each in own])
+        if options.signals:
+            return self.signal_head.annotate(annotated, sentences, [each.states for each in analyses])
         return annotated
 
     def conclude(self, analyses: Sequence[Analysis], options: Options = DEFAULT_OPTIONS) -> list[Analysis]:
@@ -238,7 +256,8 @@ class RSTModel(Checkpoint):
         # Calibration holds only for the parts that it was fitted to.
         weights = self.config.calibration.get(options.labels)
         if not (
-            weights and _left_by_one_run([part for name, part in self.parts().items() if name != "linker"])
+            weights
+            and _left_by_one_run([part for name, part in self.parts().items() if name not in ADDED_ROLES])
         ):
             return list(analyses)
         mixing, pool = Mixing(**self.config.tree_mixing), self._pool(options)
@@ -247,10 +266,11 @@ class RSTModel(Checkpoint):
     def _encode(self, sentences: Sequence[Sentence], options: Options) -> dict[int, Tensor]:
         """``[words, size]`` by index, for the sentences that any head will read."""
         parses = options.parse and self.parser.shares_encoder
+        reads_all = options.scope == "document" or options.signals
         read = [
             index
             for index, each in enumerate(sentences)
-            if options.scope == "document" or each.edu_starts is None or (parses and _is_open(each))
+            if reads_all or each.edu_starts is None or (parses and _is_open(each))
         ]
         states = self.segmenter.encode([sentences[index] for index in read], self.runtime(options))
         return dict(zip(read, states, strict=True))

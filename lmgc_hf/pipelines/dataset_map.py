@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from lmgc_hf.document.schema import RESULT, SENTENCE, translated, without
+from lmgc_hf.document.schema import RELATION, RELATION_NOTES, RESULT, SENTENCE, SIGNAL, translated, without
 from lmgc_hf.inputs.values import FORMS
 from lmgc_hf.models.options import Options
 
@@ -74,10 +74,13 @@ class MapCall:
 
 
 def _arrow_types(options: Options) -> dict[str, Any]:
-    from pyarrow import float64, int64, list_, string, struct
+    from pyarrow import bool_, float64, int64, list_, string, struct
 
     shape = without(RESULT, "secondary_edges", *(["blocks"] if options.layout == "auto" else []))
     if options.top_k == 1:
         shape = {**shape, "sentences": [without(SENTENCE, "alternatives")]}
-    types = {int: int64(), float: float64(), str: string()}
+    notes = without(RELATION_NOTES, "signals") if options.keep else {}
+    notes |= {"signals": [without(SIGNAL, "status", "source")]} if options.signals else {}
+    shape["relations"] = [RELATION | notes]
+    types = {int: int64(), float: float64(), str: string(), bool: bool_()}
     return {name: translated(each, types, list_, struct) for name, each in shape.items()}

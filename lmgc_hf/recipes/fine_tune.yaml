@@ -4,3 +4,5 @@ fine_tuning:
   model: default
 linker:
   learning_rate: 5e-4
+signals:
+  learning_rate: 1e-3

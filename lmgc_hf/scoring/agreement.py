@@ -11,6 +11,7 @@ from lmgc_hf.document.trees import SAME_UNIT
 from lmgc_hf.formats.rs3_writer import declared_inventory
 from lmgc_hf.scoring.pairs import Annotation, Annotations, Sides, pair_up
 from lmgc_hf.scoring.scorer import Bracket, Bracketing, Pair
+from lmgc_hf.scoring.signals import SIGNAL_METRICS, SignalPair
 from lmgc_hf.scoring.statistics import Counts
 from lmgc_hf.text.words import Span
 
@@ -102,7 +103,8 @@ def compare(
     Each side is a file, a folder, a ``Document``, a result of the pipeline, or a list of the last two. The
     result is ready for JSON. Its ``segmentation``, ``span``, ``nuclearity``, ``relation`` and ``full`` are
     F1 in percent, the last four by original Parseval. Each is None where the sides have nothing to compare,
-    and ``notes`` says what was left out. A ValueError shows where two texts part.
+    and ``notes`` says what was left out. Where both have signals, ``signals`` has the F1 of their
+    ``markers``, ``subtypes`` and ``tokens``. A ValueError shows where two texts part.
 
     Args:
         labels: ``coarse`` compares the classes of GUM's relations.
@@ -136,6 +138,7 @@ def agreement(pairs: Sequence[Sides], labels: Labels, unpaired: Sequence[str] = 
     choices = Counter({pair: count for pair, count in relations.items() if labels.one_sided.isdisjoint(pair)})
     return {
         **{name: _f1(totals[name]) for name in METRICS},
+        **_signal_scores(pairs),
         "labels": labels.level,
         "notes": list(_notes(totals, sizes, labels, unpaired)),
         "kappa": {
@@ -152,6 +155,13 @@ def agreement(pairs: Sequence[Sides], labels: Labels, unpaired: Sequence[str] = 
         "documents": documents,
         "unpaired": list(unpaired),
     }
+
+
+def _signal_scores(pairs: Sequence[Sides]) -> dict[str, Any]:
+    documents = ((first.document, second.document) for first, second in pairs)
+    both = [SignalPair(a, b, is_mutual=True) for a, b in documents if a.has_signals() and b.has_signals()]
+    scores = {name: _f1(sum((pair.counts(name) for pair in both), Counts())) for name in SIGNAL_METRICS}
+    return {"signals": scores | {"documents": len(both)}} if both else {}
 
 
 def _node_counts(first: Annotation, second: Annotation, labels: Labels) -> dict[str, Counts]:

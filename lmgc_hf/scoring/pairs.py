@@ -24,6 +24,11 @@ _SPACING = regex.compile(r"[\s\p{Cf}]+")
 _CONTEXT = 30
 
 
+def without_spacing(text: str) -> str:
+    """Its visible characters, in one Unicode form."""
+    return _SPACING.sub("", unicodedata.normalize("NFD", text))
+
+
 @dataclass(eq=False)
 class Annotation:
     """One side's document. ``name`` pairs it, and ``place`` is for messages."""
@@ -35,7 +40,7 @@ class Annotation:
     @cached_property
     def pieces(self) -> list[str]:
         """The EDUs without their spacing, in one Unicode form."""
-        return [_SPACING.sub("", unicodedata.normalize("NFD", edu.text)) for edu in self.document.edus]
+        return [without_spacing(edu.text) for edu in self.document.edus]
 
     @cached_property
     def analysis(self) -> Bracketing:
@@ -50,7 +55,7 @@ class Annotation:
         if index is None:
             return f"{self.place} ends"
         text, wanted = edus[index].text, offset - words[index][0]
-        sizes = accumulate(len(_SPACING.sub("", unicodedata.normalize("NFD", letter))) for letter in text)
+        sizes = accumulate(len(without_spacing(letter)) for letter in text)
         position = next(position for position, size in enumerate(sizes) if size > wanted)
         before, after = text[max(position - _CONTEXT, 0) : position], text[position : position + _CONTEXT]
         return f"EDU {index + 1} of {self.place} reads {before + '‸' + after!r}"

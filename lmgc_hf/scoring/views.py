@@ -1,15 +1,17 @@
 """A comparison as tables, and as a page with both trees."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from html import escape
 from itertools import pairwise
 from typing import Any
 
-from lmgc_hf.document import Document
+from lmgc_hf.document.trees import build_forest
 from lmgc_hf.formats.diagram import Mark
 from lmgc_hf.formats.pages import html_page, trees_html
 from lmgc_hf.scoring.agreement import METRICS, Labels, shared_nodes
 from lmgc_hf.scoring.pairs import Annotation, Sides
+from lmgc_hf.scoring.signals import SIGNAL_METRICS
 from lmgc_hf.text.printing import Table, printable
 
 _MOST_CONFUSIONS = 10
@@ -49,6 +51,13 @@ def _tables(result: Mapping[str, Any]) -> Iterator[Table]:
         figures = [f1, "-" if kappa is None else f"{kappa:.2f}", *sizes]
         scores.rows.append([name.capitalize(), *figures])
     yield scores
+    if signals := result.get("signals"):
+        rows = [
+            [name.capitalize(), "-" if signals[name] is None else f"{signals[name]:.2f}"]
+            for name in SIGNAL_METRICS
+        ]
+        title = f"Signals, in the {signals['documents']:,} document(s) that have them on both sides"
+        yield Table(title, ["", "F1"], rows, "These metrics are this package's own.")
     if rows := [
         [each["a"], each["b"], f"{each['count']:,}"] for each in result["confusions"][:_MOST_CONFUSIONS]
     ]:
@@ -56,7 +65,8 @@ def _tables(result: Mapping[str, Any]) -> Iterator[Table]:
 
 
 def _side(letter: str, own: Annotation, other: Annotation, labels: Labels) -> str:
-    document = Document.from_dict(own.document.to_dict())
+    binary = [replace(relation, flat=False) for relation in own.document.relations()]
+    document = replace(own.document, roots=build_forest(binary, len(own.document.edus)))
     ours, theirs = shared_nodes(own, other, labels.classes), shared_nodes(other, own, labels.classes)
     their_edus, marks = set(pairwise(other.analysis.edges)), {}
     for node in document.nodes():

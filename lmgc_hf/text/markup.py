@@ -69,6 +69,11 @@ class PlainText:
             cut += 1
         return self._offset + cut
 
+    def written_offset(self, position: int) -> int:
+        """Where this character itself stands in the source."""
+        piece = bisect_right(self._starts, position) - 1
+        return self._offset + self._written_starts[piece] + position - self._starts[piece]
+
     def plain_offset(self, offset: int) -> int:
         """The position in ``text`` of the first character that is kept from this source offset on."""
         piece = bisect_right(self._written_starts, offset - self._offset) - 1

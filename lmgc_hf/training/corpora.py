@@ -11,6 +11,7 @@ from lmgc_hf.data.conditions import sample, short
 from lmgc_hf.data.corpus import Corpus, from_member, mix_corpora, sentences_of
 from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.data.rstdt import RST_DT
+from lmgc_hf.data.signals import with_annotated_signals
 from lmgc_hf.document import Document
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.models.configuration import LinkerConfig
@@ -47,6 +48,7 @@ class TrainingData:
         splits: All the sentences of each split, of which ``train``, ``validation`` and ``test`` are some.
         validated: The validation sentences that rerankers and the whole model are scored on.
         link_train, link_validation: The linker's documents. Without any to train on, there is no linker.
+        signal_train, signal_validation: The same for the signal head.
     """
 
     def __init__(self, recipe: Recipe, corpus: Corpus, data_dir: Path) -> None:
@@ -64,6 +66,8 @@ class TrainingData:
         self.link_train = self._documents_with_links() if recipe.linker else []
         drawn = _sample_documents(corpus.splits["validation"], recipe.max_validation_sentences)
         self.link_validation = whole_trees(drawn) if self.link_train else []
+        self.signal_train = self._documents_with_signals() if recipe.signals else []
+        self.signal_validation = with_annotated_signals(drawn) if self.signal_train else []
 
     def train_for(self, *sections: TrainingSettings | None) -> list[Sentence]:
         """The training sentences, and their passages if one of these sections of the recipe takes them."""
@@ -111,10 +115,18 @@ class TrainingData:
         if any(any(sentence_links(document, LinkerConfig().max_sentences)) for document in documents):
             return documents
         cause = "no relation in the training documents joins two sentences"
-        if self.recipe.keeps_parts:
+        if self.recipe.linker and self.recipe.linker.model:
             raise ValueError(f"a linker cannot be trained: {cause}")
         logger.warning("the model gets no linker: %s", cause)
         return []
+
+    def _documents_with_signals(self) -> list[Document]:
+        documents = with_annotated_signals(self.corpus.splits["train"])
+        if not documents and self.recipe.signals and self.recipe.signals.model:
+            raise ValueError(
+                "a signal head cannot be trained: no training document has signals, as rs4 files do"
+            )
+        return _sample_documents(documents, self.recipe.max_train_sentences)
 
 
 def whole_trees(documents: Sequence[Document]) -> list[Document]:

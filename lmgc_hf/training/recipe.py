@@ -99,7 +99,7 @@ def _override(settings: dict[str, Any], dotted: str, value: str, others: Mapping
 
 def _check(recipe: Recipe) -> None:
     if sources := [
-        name for name in ("linker", "fine_tuning") if getattr(getattr(recipe, name), "model", None)
+        name for name in ("linker", "signals", "fine_tuning") if getattr(getattr(recipe, name), "model", None)
     ]:
         for name in (*_OTHER_PARTS, *sources[1:]):
             if getattr(recipe, name):

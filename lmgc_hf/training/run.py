@@ -1,4 +1,4 @@
-"""The one training run: corpus, base models, rerankers, linker, calibration and report."""
+"""The one training run: corpus, base models, rerankers, linker, signal head, calibration and report."""
 
 import copy
 import logging
@@ -27,6 +27,7 @@ from lmgc_hf.training.stages.calibration import calibrate, score_folds
 from lmgc_hf.training.stages.linker import train_linker
 from lmgc_hf.training.stages.report import record_of, score_source, write_report
 from lmgc_hf.training.stages.rerankers import Rerankers, check_rerankers, train_rerankers
+from lmgc_hf.training.stages.signals import calibrate_signals, digest_signals, train_signal_head
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class Run:
     """Making one checks all that could stop it hours in. ``train`` goes on where an earlier run stopped.
 
     Each part starts from a pretrained backbone or, with ``fine_tuning``, from that part of a finished model.
-    With ``linker.model``, all parts but the linker are that model's, unchanged.
+    With ``linker.model`` or ``signals.model``, all other parts are that model's, unchanged.
     """
 
     def __init__(self, recipe: Recipe, data_dir: Path, output_dir: Path, overwrite: bool = False) -> None:
@@ -73,14 +74,14 @@ class Run:
         before = score_source(job)
         base = train_base_models(job)
         rerankers = train_rerankers(job, base)
-        linker = train_linker(job, base)
+        added = {"linker": train_linker(job, base), "signal_head": train_signal_head(job, base)}
         folds = score_folds(job, base)
         if job.is_main:
             logger.info("assembling the model in %s", self.output.path)
             with self.output.draft(self.inputs) as folder:
-                model = _assemble(job, base, rerankers, linker, folder)
+                model = _assemble(job, base, rerankers, added, folder)
                 calibrate(job, model, folds, folder)
-                write_report(job, model, before, folder)
+                write_report(job, model, before, calibrate_signals(job, model, folder), folder)
         job.environment.state.wait_for_everyone()
 
     def lineage(self) -> list[Json]:
@@ -112,15 +113,27 @@ def _digest_inputs(job: Job) -> str:
     """A digest of what the model is made from. A source's configs have the checksums of its weights."""
     configs = map(read_json, sorted(job.source.folder.glob(f"*/{CONFIG_FILE}"))) if job.source else ()
     sentences = list(map(digest_sentences, job.data.splits.values()))
-    return fingerprint([job.recipe, job.descriptions, sentences, digest_trees(job.data.corpus), [*configs]])
+    inputs = [job.recipe, job.descriptions, sentences, digest_trees(job.data.corpus), [*configs]]
+    with_signals = job.data.signal_train + job.data.signal_validation
+    return fingerprint([*inputs, digest_signals(with_signals)] if with_signals else inputs)
 
 
 def _assemble(
-    job: Job, base: BaseModels, rerankers: Mapping[str, Rerankers], linker: Path | None, folder: Path
+    job: Job,
+    base: BaseModels,
+    rerankers: Mapping[str, Rerankers],
+    added: Mapping[str, Path | None],
+    folder: Path,
 ) -> RSTModel:
     """Copy the parts into ``folder``, and load them from there as one model."""
     config = _config(job)
-    parts = {"segmenter": [base.segmenter], "parser": [base.parser], "linker": [linker] if linker else []}
+    parts = {"segmenter": [base.segmenter], "parser": [base.parser]}
+    for role, trained_now in added.items():
+        # A fine-tuning that has no links to learn from gets no linker, but it keeps a signal head.
+        is_inherited = job.recipe.keeps_parts or role == "signal_head"
+        parts[role] = (
+            [trained_now] if trained_now else job.source.parts(role) if job.source and is_inherited else []
+        )
     for kind, own in rerankers.items():
         parts[f"{kind}_rerankers"] = own.folders
         setattr(config, f"{kind}_mixing", asdict(own.mixing))

@@ -165,6 +165,19 @@ class LinkerSettings:
 
 
 @dataclass(frozen=True)
+class SignalSettings:
+    """The signal head. With ``model``, the run trains only this, and the other parts are that model's."""
+
+    model: str | None = None
+    hidden_size: Count = 128
+    dropout: BelowOne = 0.2
+    epochs: Count = 10
+    learning_rate: Positive = 3e-3
+    weight_decay: Number = 0.05
+    unlabelled_share: Share = 0.15
+
+
+@dataclass(frozen=True)
 class FineTuningSettings:
     """Training every part of a finished model further, on a corpus with labels of its own."""
 
@@ -226,17 +239,18 @@ class Recipe:
     skip_bad_files: bool = False
     detokenize: bool = False
     corpora: dict[str, CorpusSettings] | None = None
+    signals: SignalSettings | None = None
 
     @property
     def source(self) -> str | None:
         """The finished model that the run starts from, if any."""
-        section = self.fine_tuning or self.linker
-        return section.model if section else None
+        sections = (self.fine_tuning, self.linker, self.signals)
+        return next((section.model for section in sections if section and section.model), None)
 
     @property
     def keeps_parts(self) -> bool:
-        """Whether it trains only a linker, and takes the source's other parts as they are."""
-        return bool(self.linker and self.linker.model)
+        """Whether it trains only a linker or a signal head, and keeps the source's other parts."""
+        return bool(self.source and not self.fine_tuning)
 
     @property
     def rerankers(self) -> dict[str, RerankerSettings]:

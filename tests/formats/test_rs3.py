@@ -105,14 +105,6 @@ def test_a_declared_encoding_is_used_unless_it_is_stale(tmp_path, opening, text,
     assert texts(read(tmp_path, "a.rs3", content.encode(actual))) == [text]
 
 
-def test_rs4_extras_are_outside_the_tree_and_their_loss_is_reported(tmp_path):
-    extras = '<secedges><secedge id="1-2" source="1" target="2" relname="list"/></secedges><signal/>'
-    annotated = read(tmp_path, "a.rs4", rs3("1 - - a", "2 1 cause b", extras))
-    assert relations(annotated) == [(0, 1, 2, "NS", "cause")]
-    with pytest.warns(UserWarning, match=r"signals \(1\), secondary edges \(1\)"):
-        annotated.to_string("rs3")
-
-
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -34,11 +34,6 @@ def test_later_nuclei_attach_to_the_first_and_a_chain_reads_alike(tmp_path):
     )
 
 
-def test_leaving_out_signals_is_reported(tmp_path):
-    with pytest.warns(UserWarning, match="signals"):
-        read(tmp_path, "a.rsd", "1\ta\t0\t_\t_\t_\t0\tROOT\t_\tdm-so-1-_\n").to_string("dis")
-
-
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -53,3 +48,8 @@ def test_leaving_out_signals_is_reported(tmp_path):
 def test_faults_are_named_with_their_line(tmp_path, content, message):
     with pytest.raises(FormatError, match=message):
         read(tmp_path, "a.rsd", content)
+
+
+def test_a_signal_that_cannot_be_placed_is_named(tmp_path):
+    with pytest.warns(UserWarning, match="a.rsd:1: left out 'dm-so-1-_', which is on a root"):
+        read(tmp_path, "a.rsd", "1\ta\t0\t_\t_\t_\t0\tROOT\t_\tdm-so-1-_\n")

@@ -9,6 +9,7 @@ from typing import Any
 from lmgc_hf.checkpoints.history import CHANGED, TEXTS, read_record, read_report
 from lmgc_hf.checkpoints.layout import REPORT_FILE, Json, read_json, write_json
 from lmgc_hf.data.splits import recorded_texts
+from lmgc_hf.document.schema import without
 from lmgc_hf.evaluation.documents import TreeScores
 from lmgc_hf.evaluation.summary import summarize
 from lmgc_hf.models.rst import RSTModel
@@ -19,6 +20,8 @@ from lmgc_hf.training.job import Job, Source, digest_sentences, digest_weights, 
 logger = logging.getLogger(__name__)
 
 _SCORES = "scores.json"
+# For each part that can be added to a finished model, its section of the recipe and its key in a report.
+_ADDED = {"linker": ("linker", "document_trees"), "signal_head": ("signals", "signals")}
 _SENTENCE_MEASURES = {
     "Segmentation": ("segmentation", "f1"),
     "Gold EDUs: span": ("gold_edus", "span"),
@@ -52,14 +55,17 @@ def score_source(job: Job) -> Json:
     return read_json(job.solo_stage("scores_before", inputs, work) / _SCORES)
 
 
-def write_report(job: Job, model: RSTModel, before: Json, folder: Path) -> None:
-    """Score the model in ``folder``, and say there how it came about. ``before`` is from ``score_source``."""
+def write_report(job: Job, model: RSTModel, before: Json, signals: Json, folder: Path) -> None:
+    """Score the model in ``folder``, and say there how it came about.
+
+    ``before`` is from ``score_source``, and ``signals`` from ``calibrate_signals``.
+    """
     data, report, trees = job.data, record_of(job), {}
     if data.link_validation:
         logger.info("scoring links on %d documents", len(data.link_validation))
         trees["validation"] = TreeScores(model, data.link_validation).summary(corpora=data.corpus.members)
     if job.source and job.recipe.keeps_parts:
-        _record_added_linker(job.source, model, report, trees, folder)
+        _record_added_parts(job, model, report, {"document_trees": trees, "signals": signals}, folder)
         return
     if job.source:
         after = _test_scores(model, data)
@@ -68,24 +74,34 @@ def write_report(job: Job, model: RSTModel, before: Json, folder: Path) -> None:
     if data.validated:
         logger.info("scoring %d validation sentences", len(data.validated))
         report["validation"] = summarize(model, data.validated, data.corpus.members)
-    write_json(folder / REPORT_FILE, report | ({"document_trees": trees} if trees else {}))
+    report |= {key: scores for key, scores in (("document_trees", trees), ("signals", signals)) if scores}
+    write_json(folder / REPORT_FILE, report)
     if job.source:
         print(_before_and_after(model, data, before, after).to_text())
 
 
-def _record_added_linker(source: Source, model: RSTModel, run: Json, trees: Json, folder: Path) -> None:
-    """On the same corpus, the linker joins the source's report, whose scores of sentences still hold."""
-    report, kept = read_report(source.folder), [name for name in model.parts() if name != "linker"]
+def _record_added_parts(job: Job, model: RSTModel, run: Json, scores: Json, folder: Path) -> None:
+    """On the same corpus, new parts join the source's report, whose other scores still hold."""
+    assert job.source
+    documents = {"linker": job.data.link_train, "signal_head": job.data.signal_train}
+    added = {name: names for name, names in _ADDED.items() if documents[name]}
+    report, kept = read_report(job.source.folder), [name for name in model.parts() if name not in added]
     if report.get("corpus") == run["corpus"] and report.get(TEXTS, run[TEXTS]) == run[TEXTS]:
-        report = {key: value for key, value in report.items() if key not in ("run", "document_trees")}
-        report["recipe"] = {**report.get("recipe", {}), "linker": {**run["recipe"]["linker"], "model": None}}
-        write_json(folder / REPORT_FILE, report | ({"document_trees": trees} if trees else {}))
+        del report["run"]
+        for section, key in added.values():
+            report["recipe"] = {
+                **report.get("recipe", {}),
+                section: {**run["recipe"][section], "model": None},
+            }
+            report = without(report, key) | ({key: scores[key]} if scores[key] else {})
+        write_json(folder / REPORT_FILE, report)
         for name in kept:
             (folder / name / REPORT_FILE).unlink(missing_ok=True)
         return
-    write_json(folder / "linker" / REPORT_FILE, run | {"document_trees": trees or {"validation": {}}})
+    for name, (_, key) in added.items():
+        write_json(folder / name / REPORT_FILE, run | {key: scores[key] or {"validation": {}}})
     for name in kept:
-        write_json(folder / name / REPORT_FILE, read_record(source.folder / name) or {CHANGED: True})
+        write_json(folder / name / REPORT_FILE, read_record(job.source.folder / name) or {CHANGED: True})
 
 
 def _ancestors(source: Source) -> list[Json]:
