@@ -10,17 +10,17 @@ from wrapt import register_post_import_hook
 
 from lmgc_hf.bundled import BUNDLED_MODELS, DEFAULT_MODEL, FAST_MODEL, MULTILINGUAL_MODEL  # noqa: F401
 from lmgc_hf.document import Document
+from lmgc_hf.document.trees import Node
 from lmgc_hf.formats import registry
 
 __version__ = "0.1.0"
 
-Document.formats = registry
+Document.formats = Node.pictures = registry
 
 # Resolved on first use, so that importing the package does not load torch.
 _LAZY_NAMES = {
     "Chunk": "lmgc_hf.document.chunks",
     "EDU": "lmgc_hf.document.edus",
-    "Node": "lmgc_hf.document.trees",
     "Relation": "lmgc_hf.document.trees",
     "Signal": "lmgc_hf.document.signals",
     "SecondaryEdge": "lmgc_hf.document.signals",

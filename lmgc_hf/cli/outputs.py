@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -18,7 +19,7 @@ from lmgc_hf.cli.messages import Failures, say
 from lmgc_hf.cli.protection import OutputFiles, add_overwrite_argument
 from lmgc_hf.files import has_content, naming
 from lmgc_hf.formats.recognition import suffix_format
-from lmgc_hf.formats.registry import WRITERS, check_tree_options, render
+from lmgc_hf.formats.registry import WRITERS, check_tree_options, render, render_bytes
 from lmgc_hf.formats.tables import TABLES
 from lmgc_hf.inputs.files import FileReader
 from lmgc_hf.text.printing import printable
@@ -65,6 +66,8 @@ class Destination:
         self.format: str = args.to or (suffix_format(self.path) if self.path else "tree")
         if not args.to and (self.is_folder or self.format not in WRITERS):
             raise ValueError(f"say what to write to {self.path} with --to: {', '.join(WRITERS)}")
+        if WRITERS[self.format].is_binary and not self.path:
+            raise ValueError(f"{self.format} is not text, so it needs --output")
         if self.skip_existing and not self.path:
             raise ValueError("--skip-existing needs --output")
         check_tree_options(self.format, args.width, args.depth)
@@ -147,16 +150,19 @@ class Destination:
         if skipped:
             say(f"skipped {skipped} already in {self.path}")
 
-    def _rendered(self, results: Items, total: int | None) -> Iterator[tuple[Item, str]]:
+    def _rendered(self, results: Items, total: int | None) -> Iterator[tuple[Item, str | bytes]]:
         # Results that scroll past are their own progress report.
         hidden = self.quiet or not sys.stderr.isatty() or (self.path is None and sys.stdout.isatty())
         for item in tqdm(filter(None, results), total=total, unit=" documents", disable=hidden, leave=False):
             try:
-                yield item, render(item.document, self.format, self.width, self.depth, item.place)
+                if WRITERS[self.format].is_binary:
+                    yield item, render_bytes(item.document, self.format)
+                else:
+                    yield item, render(item.document, self.format, self.width, self.depth, item.place)
             except ValueError as error:
                 self.failures.add(error, item.place)
 
-    def _joined(self, rendered: Iterable[tuple[Item, str]], many_sources: bool) -> Iterator[str]:
+    def _joined(self, rendered: Iterable[tuple[Item, Any]], many_sources: bool) -> Iterator[str | bytes]:
         if not WRITERS[self.format].holds_many:
             texts = iter(rendered)
             first = next(texts, None)
@@ -170,7 +176,7 @@ class Destination:
                 text = text.partition("\n")[2]  # The header stands once.
             yield f"\n{text}" if index and self.format in ("tree", "edus") else text
 
-    def _write_together(self, texts: Iterator[str]) -> None:
+    def _write_together(self, texts: Iterator[str | bytes]) -> None:
         if self.path is None:
             for text in texts:
                 with naming("<stdout>"):
@@ -180,7 +186,7 @@ class Destination:
         if first or not self.failures.count:  # A run with no result leaves an earlier file alone.
             self.files.write(self.path, self._unless_incomplete(self.path, chain([first], texts)))
 
-    def _unless_incomplete(self, path: Path, texts: Iterator[str]) -> Iterator[str]:
+    def _unless_incomplete(self, path: Path, texts: Iterator[str | bytes]) -> Iterator[str | bytes]:
         yield from texts
         if self.failures.count and has_content(path):
             raise ValueError(f"{path} was left as it is, since some of the input failed")

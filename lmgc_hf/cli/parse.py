@@ -19,7 +19,7 @@ from lmgc_hf.document import Document
 from lmgc_hf.errors import CheckpointError
 from lmgc_hf.formats.registry import READABLE, WRITERS
 from lmgc_hf.formats.tables import TABLES
-from lmgc_hf.inputs.files import TEXT, FileReader
+from lmgc_hf.inputs.files import FORMATS, FileReader
 from lmgc_hf.inputs.values import read_document
 from lmgc_hf.text.blocks import LAYOUTS
 from lmgc_hf.text.languages import primary_language
@@ -38,9 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's options."""
     parser.add_argument("inputs", nargs="*", metavar="FILE|DIR|-", help="default: standard input")
     parser.add_argument("--text", help="parse this text instead")
-    add_input_arguments(parser, (TEXT, *READABLE, *TABLES))
+    add_input_arguments(parser, FORMATS)
     parser.add_argument(
-        "--column", metavar="NAME", help="parse this column of a CSV or TSV file, a row a document"
+        "--column", metavar="NAME", help="parse this column of a CSV, TSV or xlsx file, a row a document"
     )
     parser.add_argument("--id-column", metavar="NAME", help="default: id, or else the row's number")
     add_output_arguments(parser)

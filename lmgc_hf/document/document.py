@@ -39,9 +39,9 @@ class Formats(Protocol):
     def read_all(
         self, path: StrPath, format_name: str | None, encoding: str | None
     ) -> Iterator[Document]: ...
-    def write(self, document: Document, path: StrPath, format_name: str | None) -> None: ...
+    def write(self, document: Document, path: StrPath, format_name: str | None, /) -> None: ...
     def render(self, document: Document, format_name: str, width: int | None, depth: int | None) -> str: ...
-    def notebook_html(self, document: Document) -> str: ...
+    def notebook_html(self, document: Document, /) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,7 @@ class Document:
         return cls.formats.read_all(path, format, encoding)
 
     def write(self, path: StrPath, format: str | None = None) -> None:
-        """Write the file atomically, as UTF-8. The format follows the suffix unless it is given."""
+        """Write the file atomically, and text as UTF-8. The format follows the suffix unless it is given."""
         self.formats.write(self, path, format)
 
     def to_string(self, format: str, *, width: int | None = None, depth: int | None = None) -> str:
@@ -279,8 +279,8 @@ class Document:
     def chunks(self, max_length: int, length: Callable[[str], int] = len, overlap: int = 0) -> list[Chunk]:
         """Cut the text at its weakest discourse links into pieces of at most ``max_length``.
 
-        A heading stays with its section. Long code is cut between lines, and any other EDU that is too
-        long is a chunk of its own, with a warning.
+        A heading stays with its section. An EDU that is too long is cut between words, and code between
+        lines if that will do.
 
         Args:
             max_length: The largest size of a chunk.

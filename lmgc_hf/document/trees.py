@@ -10,10 +10,11 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar, Protocol
 
 from lmgc_hf.document.schema import RELATION, Record, without, written
 from lmgc_hf.document.signals import Signal
+from lmgc_hf.files import StrPath
 
 NUCLEARITIES = ("NS", "SN", "NN")
 SPAN = "span"  # What a nucleus carries when its sibling is a satellite.
@@ -99,6 +100,13 @@ def in_tree_order(relations: Iterable[Relation]) -> Tree:
     return tuple(sorted(relations, key=lambda relation: (relation.start, -relation.end)))
 
 
+class Pictures(Protocol):
+    """What a node asks of ``formats.registry``, which is built on it. The package joins the two."""
+
+    def write(self, node: Node, path: StrPath, format_name: str | None, /) -> None: ...
+    def notebook_html(self, node: Node, /) -> str: ...
+
+
 @dataclass(eq=False)
 class Node:
     """A node over the EDUs ``[start, end)``, with any number of children, or none for one EDU.
@@ -119,6 +127,8 @@ class Node:
     # The document's text and this node's range in it. A copy for each node would be quadratic in a deep tree.
     _extent: tuple[str, int, int] = field(default=("", 0, 0), repr=False)
 
+    pictures: ClassVar[Pictures]
+
     @property
     def text(self) -> str:
         """The text under this node, as its document has it."""
@@ -132,6 +142,13 @@ class Node:
             node = pending.pop()
             yield node
             pending.extend(reversed(node.children))
+
+    def write(self, path: StrPath, format: str | None = None) -> None:
+        """Draw this node by itself as ``svg``, ``png`` or ``pdf``. By default the suffix says which."""
+        self.pictures.write(self, path, format)
+
+    def _repr_html_(self) -> str:
+        return self.pictures.notebook_html(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # pickle and deepcopy would take several stack frames for each level of the tree.

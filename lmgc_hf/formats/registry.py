@@ -110,9 +110,11 @@ def render_bytes(subject: Document | Node, format_name: str) -> bytes:
     return drawn(text, format_name) if is_binary else text.encode()
 
 
-def notebook_html(document: Document) -> str:
-    """The first diagrams, for a notebook's cell."""
-    return trees_html(document, _NOTEBOOK_DIAGRAMS)
+def notebook_html(subject: Document | Node) -> str:
+    """A node's diagram or a document's first ones, for a notebook's cell."""
+    if isinstance(subject, Node):  # The classes keep MathJax from reading dollar signs.
+        return f'<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto">{node_svg(subject)}</div>'
+    return trees_html(subject, _NOTEBOOK_DIAGRAMS)
 
 
 def check_tree_options(format_name: str, width: int | None, depth: int | None) -> None:

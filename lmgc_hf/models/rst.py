@@ -28,7 +28,8 @@ from lmgc_hf.models.roles import ADDED_ROLES, ROLES, Parser, Segmenter, load_par
 from lmgc_hf.reranking import Mixing, Reranker, rerank
 from lmgc_hf.runtime.devices import chosen_device
 from lmgc_hf.runtime.encoders import Runtime
-from lmgc_hf.text.sentences import cut_run_ons, may_run_on, run_on_suspects
+from lmgc_hf.text.doubts import settled_sentences
+from lmgc_hf.text.words import Span
 
 # Sentences go through the chain in groups of about this many words, which bounds the memory.
 _WORDS_PER_GROUP = 20_000
@@ -176,17 +177,23 @@ class RSTModel(Checkpoint):
         )
 
     def find_sentences(self, document: Document, options: Options = DEFAULT_OPTIONS) -> Document:
-        """Step 1. Rules find the blocks and sentences. Where they cannot see a heading end, EDUs show it."""
+        """Step 1. Rules find the blocks and sentences. Where they are in doubt, EDUs show the way."""
         split = document.with_sentences(options.layout, options.language)
-        if document.sentences or document.edus or not may_run_on(split.text, split.blocks, options.language):
+        if document.sentences or document.edus:
             return split
-        suspects = replace(split, sentences=run_on_suspects(split.text, split.sentences))
         edus_only = replace(
             options, scope="sentence", parse=False, rerank=False, num_candidates=1, signals=False
         )
-        segmented = [each.sentence for each in self.decode(suspects.sentence_views(), edus_only)]
-        edu_starts = {edu.start for edu in suspects.with_analyses(segmented).edus}
-        return replace(split, sentences=cut_run_ons(split.text, split.sentences, edu_starts))
+
+        def find_edu_starts(spans: list[Span]) -> set[int]:
+            suspects = replace(split, sentences=spans)
+            segmented = [each.sentence for each in self.decode(suspects.sentence_views(), edus_only)]
+            return {edu.start for edu in suspects.with_analyses(segmented).edus}
+
+        found = settled_sentences(
+            split.text, split.blocks, split.sentences, options.language, find_edu_starts
+        )
+        return replace(split, sentences=found)
 
     @torch.no_grad()
     def decode(

@@ -2,11 +2,9 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate, pairwise
-
-import regex
 
 from lmgc_hf.text.blocks import Block, find_blocks
 from lmgc_hf.text.languages import is_english, primary_language
@@ -19,7 +17,6 @@ from lmgc_hf.text.words import Span, split_words, trimmed
 _CHUNK = re.compile(r"\S+")
 _UNENCODABLE = re.compile(r"[\ud800-\udfff]")
 _AFTER_NO_STOP = re.compile(r"(?<!\S)(\S{0,40}[\w)\]—–]) (?=(?!I\b)([A-Z][a-z'’]*),? [a-z])")
-_BEFORE_CAPITAL = regex.compile(r"(?<=[\w)\]»])\s+(?=\p{Lu})")
 _LONGEST_PARAGRAPH = 2500  # In characters. A text with more on average has lost its line breaks.
 # Words and punctuation marks. Far beyond any sentence of GUM, a text is taken to lack its stops.
 _LONGEST_SENTENCE = 400
@@ -49,29 +46,6 @@ def split_sentences(
             starts = [plain.source_offset(start) for start in _later_starts(plain, language, lacks_breaks)]
         sentences += [trimmed(text, *span) for span in pairwise([block.start, *starts, block.end])]
     return sentences
-
-
-def may_run_on(text: str, blocks: Sequence[Block], language: str | None) -> bool:
-    """Whether headings may run into the next sentence, since the text has lost its line breaks.
-
-    Outside English no word list shows where those end. But there an EDU that starts with a capital, and with
-    no punctuation before it, nearly always starts a sentence. English has "she said | John left".
-    """
-    return has_lost_breaks(text, blocks) and not is_english(text, language)
-
-
-def run_on_suspects(text: str, sentences: Sequence[Span]) -> list[Span]:
-    """The sentences in which a heading could end."""
-    return [span for span in sentences if _BEFORE_CAPITAL.search(text, *span)]
-
-
-def cut_run_ons(text: str, sentences: Sequence[Span], edu_starts: Container[int]) -> list[Span]:
-    """The sentences, cut where an EDU shows that a heading ends."""
-    pieces = []
-    for start, end in sentences:
-        cuts = [gap.end() for gap in _BEFORE_CAPITAL.finditer(text, start, end) if gap.end() in edu_starts]
-        pieces += [trimmed(text, *span) for span in pairwise([start, *cuts, end])]
-    return pieces
 
 
 def has_lost_breaks(text: str, blocks: Sequence[Block]) -> bool:

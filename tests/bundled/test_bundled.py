@@ -17,6 +17,7 @@ from lmgc_hf.training.lora import LORA_SCALING
 from lmgc_hf.training.recipe import load_recipe
 from tests.results import HARD_TEXTS, assert_same_parse, assert_well_formed, edu_texts
 from tests.runtime.machine import IS_X86
+from tests.text.test_doubts import SETTLED
 
 pytestmark = pytest.mark.slow
 
@@ -194,3 +195,10 @@ def test_without_a_name_each_text_gets_the_model_of_its_language(capsys):
     assert_same_parse(json.loads(capsys.readouterr().out), expected[1])
     with pytest.raises(UserWarning, match="not seem to be English"):
         pipeline("rst-parsing", model=lmgc_hf.DEFAULT_MODEL)(russian)
+
+
+def test_the_multilingual_model_settles_doubtful_stops(multilingual):
+    texts = [marked.replace("‖", "") for marked in SETTLED]
+    results = multilingual(texts, parse=False)
+    found = [[each["text"][s["start"] : s["end"]] for s in each["sentences"]] for each in results]
+    assert found == [marked.split(" ‖") for marked in SETTLED]

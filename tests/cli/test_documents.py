@@ -55,3 +55,17 @@ def test_a_workbook_that_cannot_be_used(parse, size, options, message):
     Path("a.xlsx").write_bytes(xlsx(Data=[["stars", "review"], [1, "Bad."]])[:size])
     status, found, err = parse("a.xlsx", *options)
     assert (status, found) == (1, []) and message in err
+
+
+@pytest.mark.parametrize(("suffix", "signature"), [("png", b"\x89PNG"), ("pdf", b"%PDF")])
+def test_pictures_go_to_a_file_or_a_folder(lmgc, suffix, signature):
+    Path("a.edus").write_text("We left.")
+    assert lmgc("convert", "a.edus", "-o", f"a.{suffix}")[0] == 0
+    assert lmgc("convert", "a.edus", "--to", suffix, "-o", "out/")[0] == 0
+    assert Path(f"a.{suffix}").read_bytes()[:4] == Path(f"out/a.{suffix}").read_bytes()[:4] == signature
+    status, out, err = lmgc("convert", "a.edus", "--to", suffix)
+    assert status and not out and "needs --output" in err
+
+
+def test_from_names_a_format_of_prose(parse):
+    assert parse("--from", "html", stdin=b"<p>We left.")[:2] == (0, [("", "We left.")])

@@ -73,3 +73,10 @@ def test_a_huge_picture_fits_a_pdf_page_and_is_refused_as_png():
 def test_a_picture_is_no_string():
     with pytest.raises(ValueError, match="png is not text"):
         chain("Go.").to_string("png")
+
+
+def test_a_node_writes_itself_and_shows_in_a_notebook(tmp_path):
+    node = chain("Snow", "fell", "<twice>").roots[0].children[1]
+    node.write(tmp_path / "a.pdf")
+    assert "<twice>" in words((tmp_path / "a.pdf").read_bytes())
+    assert "&lt;twice&gt;" in node._repr_html_() and "Snow" not in node._repr_html_()
