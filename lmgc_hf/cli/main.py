@@ -25,7 +25,7 @@ _EXTRA_OF = {
     **dict.fromkeys(
         ("accelerate", "datasets", "evaluate", "matplotlib", "peft", "pydantic", "sklearn", "yaml"), "train"
     ),
-    **dict.fromkeys(("gradio", "uvicorn"), "serve"),
+    **dict.fromkeys(("fastapi", "gradio", "uvicorn"), "serve"),
 }
 # What a shell reports for a process ended by SIGINT or SIGPIPE.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141

@@ -20,7 +20,7 @@ from lmgc_hf.cli.protection import OutputFiles, add_overwrite_argument
 from lmgc_hf.files import has_content, naming
 from lmgc_hf.formats.recognition import suffix_format
 from lmgc_hf.formats.registry import WRITERS, check_tree_options, render, render_bytes
-from lmgc_hf.formats.tables import TABLES
+from lmgc_hf.formats.tables import TABLES, format_table
 from lmgc_hf.inputs.files import FileReader
 from lmgc_hf.text.printing import printable
 
@@ -62,6 +62,8 @@ class Destination:
         choices = "--skip-existing or --overwrite" if self.is_folder else "--overwrite"
         self.files = OutputFiles(args.overwrite, f"choose another --output, or pass {choices}")
         self.quiet: bool = args.quiet
+        # Whether a table has columns for signals. Where nothing says so, its first rows decide.
+        self.with_signals: bool | None = getattr(args, "signals", False) or None
         self.failures = Failures()
         self.format: str = args.to or (suffix_format(self.path) if self.path else "tree")
         if not args.to and (self.is_folder or self.format not in WRITERS):
@@ -111,6 +113,8 @@ class Destination:
             self.files.check([self.path] if self.path else [])
             if len(sources) > 1 and not WRITERS[self.format].holds_many:
                 raise self._too_many()
+            if any(suffix_format(source.path) == "rs4" for source in sources):
+                self.with_signals = True
             self._write_together(self._joined(self._rendered(process(items), total), len(sources) > 1))
         return 1 if self.failures.count else 0
 
@@ -157,8 +161,12 @@ class Destination:
             try:
                 if WRITERS[self.format].is_binary:
                     yield item, render_bytes(item.document, self.format)
+                elif self.format in TABLES:
+                    if self.with_signals is None and not self.is_folder and item.document.relations():
+                        self.with_signals = item.document.has_signals()
+                    yield item, format_table(item.document, self.format, item.place, self.with_signals)
                 else:
-                    yield item, render(item.document, self.format, self.width, self.depth, item.place)
+                    yield item, render(item.document, self.format, self.width, self.depth)
             except ValueError as error:
                 self.failures.add(error, item.place)
 
@@ -169,6 +177,8 @@ class Destination:
             if next(texts, None):
                 raise self._too_many()
             rendered = [first] if first else []
+        if self.format in TABLES:
+            rendered = _from_first_rows(rendered)
         for index, (item, text) in enumerate(rendered):
             if self.format == "tree" and (many_sources or item.number or "/" in item.file_name):
                 text = f"# {printable(_item_name(item))}\n{text}"
@@ -193,6 +203,15 @@ class Destination:
 
     def _too_many(self) -> ValueError:
         return ValueError(f"the {self.format} format holds one document; give a folder: --output FOLDER/")
+
+
+def _from_first_rows(tables: Iterable[tuple[Item, str]]) -> Iterator[tuple[Item, str]]:
+    """A document without rows cannot tell the columns, so it gives the header only if none has any."""
+    remaining, first = iter(tables), None
+    for first in remaining:
+        if first[1].count("\n") > 1:
+            break
+    yield from chain([first] if first else [], remaining)
 
 
 def _means_folder(output: str, inputs: Sequence[str]) -> bool:

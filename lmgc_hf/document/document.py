@@ -28,8 +28,9 @@ from lmgc_hf.text.words import Span, trimmed
 
 RELATION_COLUMNS = (
     *("id", "label", "nuclearity", "score", "left_text", "right_text"),
-    *("left_start", "left_end", "right_start", "right_end", "marker", "signals"),
+    *("left_start", "left_end", "right_start", "right_end"),
 )
+SIGNAL_COLUMNS = ("marker", "signals")
 
 
 class Formats(Protocol):
@@ -316,19 +317,14 @@ class Document:
         >>> [(row["label"], row["right_text"], row["right_start"]) for row in rain.relation_table()]
         [('cause', 'as it rained.', 8)]
         """
-        text, edus, rows = self.text, self.edus, []
+        text, edus, rows, has_signals = self.text, self.edus, [], self.has_signals()
         for relation in self.relations():
             left, right = ((edus[half.start].start, edus[half.end - 1].end) for half in relation.children())
             about = self.id, relation.label, relation.nuclearity, relation.score
-            values = (
-                *about,
-                text[slice(*left)],
-                text[slice(*right)],
-                *left,
-                *right,
-                *_signal_cells(relation.signals),
-            )
+            values = *about, text[slice(*left)], text[slice(*right)], *left, *right
             rows.append(dict(zip(RELATION_COLUMNS, values, strict=True)))
+            if has_signals:
+                rows[-1].update(zip(SIGNAL_COLUMNS, _signal_cells(relation.signals), strict=True))
         return rows
 
     def __eq__(self, other: object) -> bool:

@@ -135,6 +135,11 @@ class Node:
         text, start, end = self._extent
         return text[start:end]
 
+    @property
+    def offset(self) -> int:
+        """Where that text starts in the document's."""
+        return self._extent[1]
+
     def walk(self) -> Iterator[Node]:
         """This node and all below it, parents first and then left to right."""
         pending = [self]

@@ -8,6 +8,7 @@ from functools import partial
 from lmgc_hf.document.trees import Node
 from lmgc_hf.formats.diagram import as_svg, draw_tree
 from lmgc_hf.formats.extra import library
+from lmgc_hf.formats.highlights import highlights_of
 from lmgc_hf.text.printing import printable
 
 # The drawing is passed as data, so no text of the user's is ever read as Typst's code.
@@ -23,7 +24,9 @@ _MOST_PIXELS = 80_000_000  # Pillow warns of a larger PNG.
 def node_svg(node: Node) -> str:
     """The node and all below it, with the EDU numbers that it has in its document."""
     texts = [""] * node.start + [printable(each.text) for each in node.walk() if not each.children]
-    return as_svg([draw_tree(node, texts, {})], f"EDUs {node.start + 1}–{node.end}") + "\n"
+    return (
+        as_svg([draw_tree(node, texts, {}, highlights_of(node))], f"EDUs {node.start + 1}–{node.end}") + "\n"
+    )
 
 
 def drawn(svg: str, format_name: str) -> bytes:

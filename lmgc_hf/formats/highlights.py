@@ -5,6 +5,7 @@ from itertools import groupby
 
 from lmgc_hf.document import Document
 from lmgc_hf.document.signals import MARKER, Signal
+from lmgc_hf.document.trees import Node
 from lmgc_hf.text.printing import printable
 
 # By EDU, the signal of each visible character. An EDU without any is missing.
@@ -12,17 +13,27 @@ Highlights = Mapping[int, Sequence[Signal | None]]
 _LONGEST_QUOTE = 40
 
 
-def highlights_of(document: Document) -> Highlights:
+def highlights_of(subject: Document | Node) -> Highlights:
     """Where signals overlap, a marker wins, and otherwise the shortest."""
-    spans = [(signal, span) for signal in document.signals() for span in signal.spans]
+    if isinstance(subject, Node):
+        nodes, signals = (
+            list(subject.walk()),
+            [each for node in subject.walk() for each in node.signals or ()],
+        )
+    else:
+        nodes, signals = list(subject.nodes()), list(subject.signals())
+    spans = [(signal, span) for signal in signals for span in signal.spans]
     at: dict[int, Signal] = {}
     for signal, span in sorted(spans, key=lambda pair: (pair[0].type == MARKER, -len(pair[1].text))):
         at.update(dict.fromkeys(range(span.start, span.end), signal))
-    letters = (
-        [at.get(offset) for offset, letter in enumerate(edu.text, edu.start) if not letter.isspace()]
-        for edu in (document.edus if at else ())
-    )
-    return {index: own for index, own in enumerate(letters) if any(own)}
+    letters = {
+        node.start: [
+            at.get(place) for place, letter in enumerate(node.text, node.offset) if not letter.isspace()
+        ]
+        for node in nodes
+        if at and not node.children
+    }
+    return {index: own for index, own in letters.items() if any(own)}
 
 
 def runs(line: str, signals: Iterator[Signal | None]) -> Iterator[tuple[str, Signal | None]]:

@@ -23,7 +23,7 @@ from lmgc_hf.formats.recognition import named_format, opening_format, pick_files
 from lmgc_hf.formats.rs3_reader import in_declared_encoding, read_rs3
 from lmgc_hf.formats.rs3_writer import format_rs3
 from lmgc_hf.formats.rsd import format_rsd, read_rsd
-from lmgc_hf.formats.tables import TABLES, format_table
+from lmgc_hf.formats.tables import format_table
 from lmgc_hf.formats.terminal import format_tree
 from lmgc_hf.limits import MAX_RECORD_CHARACTERS, MAX_RECORD_ENTRIES, check_document_size
 
@@ -73,19 +73,16 @@ def render(
     format_name: str,
     width: int | None = None,
     depth: int | None = None,
-    source: str | None = None,
 ) -> str:
     """The document in a format, with a warning for what is lost.
 
-    ``width`` and ``depth`` are those of ``format_tree``. In a table, ``source`` fills one more column.
+    ``width`` and ``depth`` are those of ``format_tree``.
     """
     if format_name not in WRITERS:
         raise ValueError(f"cannot write the format {format_name!r}; choose one of {', '.join(WRITERS)}")
     check_tree_options(format_name, width, depth)
     if format_name == "tree":
         return format_tree(document, width, depth)
-    if format_name in TABLES:
-        return format_table(document, format_name, source)
     writer = WRITERS[format_name]
     if writer.is_binary:
         raise ValueError(f"{format_name} is not text; write it to a file")

@@ -12,7 +12,7 @@ from itertools import chain, islice, starmap
 from typing import Any
 
 from lmgc_hf.document import Document
-from lmgc_hf.document.document import RELATION_COLUMNS
+from lmgc_hf.document.document import RELATION_COLUMNS, SIGNAL_COLUMNS
 from lmgc_hf.errors import FormatError, located
 from lmgc_hf.files import TextFile
 from lmgc_hf.formats.losses import warn_loss
@@ -151,15 +151,26 @@ def _plain(name: str) -> str:
     return " ".join(name.split()).casefold()
 
 
-def format_table(document: Document, format_name: str, source: str | None = None) -> str:
-    """A line with the columns' names, and then the rows. Ids may repeat, so ``source`` can say more."""
+def format_table(
+    document: Document, format_name: str, source: str | None = None, with_signals: bool | None = None
+) -> str:
+    """A line with the columns' names, and then the rows. Ids may repeat, so ``source`` can say more.
+
+    ``with_signals`` fixes the columns, for documents that share a table.
+    """
+    if with_signals is None:
+        with_signals = document.has_signals()
+    elif not with_signals and any(document.signals()):
+        warn_loss(document, "left out its signals, as the table began without any; write it to another")
     more_columns = {} if source is None else {"source": source}
-    rows, table = [row | more_columns for row in document.relation_table()], io.StringIO()
+    columns = [*RELATION_COLUMNS, *(SIGNAL_COLUMNS if with_signals else ()), *more_columns]
+    rows = [{name: row.get(name) for name in columns} | more_columns for row in document.relation_table()]
+    table = io.StringIO()
     delimiter = "," if format_name == "csv" else "\t"
     if format_name == "csv":
         table.write(_BYTE_ORDER_MARK)
         _fit_to_excel(document, rows)
-    table.write(delimiter.join([*RELATION_COLUMNS, *more_columns]) + "\n")
+    table.write(delimiter.join(columns) + "\n")
     # Quoting all text keeps a cell whole in a spreadsheet that splits at another delimiter.
     writer = csv.writer(table, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     writer.writerows(starmap(_cell, row.items()) for row in rows)

@@ -114,9 +114,7 @@ class RSTPipeline(Pipeline):
     def _forward(
         self, documents: list[Document], options: Options, cache: Cache | None = None
     ) -> list[Document]:
-        is_foreign = [
-            self._chooses_model and not is_english(each.text, options.language) for each in documents
-        ]
+        is_foreign = [self.model_for(each.text, options.language) is not self.model for each in documents]
         foreign = list(compress(documents, is_foreign))
         others = iter(self._multilingual_model().predict(foreign, options, cache) if foreign else ())
         own = iter(self.model.predict(list(compress(documents, map(not_, is_foreign))), options, cache))
@@ -157,6 +155,11 @@ class RSTPipeline(Pipeline):
             f"this text does not seem to be English. {cause} its EDUs and relations will mean little. "
             "Name no model, or use lmgc_hf.MULTILINGUAL_MODEL (--model multilingual)."
         )
+
+    def model_for(self, text: str, language: str | None = None) -> RSTModel:
+        """The model that would parse this text."""
+        is_foreign = self._chooses_model and not is_english(text, language)
+        return self._multilingual_model() if is_foreign else self.model
 
     def _multilingual_model(self) -> RSTModel:
         if self._multilingual is None:

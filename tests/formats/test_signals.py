@@ -1,5 +1,6 @@
 """Signals and secondary edges in rs4, rsd and JSON, and in the pictures and the table."""
 
+import csv
 import re
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -8,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lmgc_hf import Document, SecondaryEdge, Signal
+from lmgc_hf import SecondaryEdge, Signal
+from lmgc_hf.cli.main import main
 from lmgc_hf.document.signals import Words, words_at
 from lmgc_hf.document.trees import build_forest
 from lmgc_hf.formats.pages import trees_html
@@ -158,11 +160,21 @@ def test_diagrams_and_outlines_mark_the_words(parsed):
         ("graphical: parentheses 0.90", "("),
         ("marker 0.90", "so that"),
     ]
+    assert "marker 0.90" in parsed.roots[0]._repr_html_()
     long = with_signals(chain(20), [("dm", "dm", "part 0")], *[[]] * 18)
     assert re.search('<u class="signal"[^>]*title="marker 0.90">part 0</u>', trees_html(long))
 
 
-def test_the_table_tells_no_signals_from_unknown_ones(parsed):
-    cells = [(row["marker"], row["signals"]) for each in (parsed, chain(2)) for row in each.relation_table()]
-    assert cells == [("so that", "parentheses; dm"), ("", ""), (None, None)]
-    assert Document.from_dict(parsed.to_dict()).relation_table() == parsed.relation_table()
+def test_only_a_table_with_signals_has_their_columns(parsed):
+    cells = [(row["marker"], row["signals"]) for row in parsed.relation_table()]
+    assert cells == [("so that", "parentheses; dm"), ("", "")]
+    assert "marker" not in chain(2).relation_table()[0]
+
+
+@pytest.mark.parametrize(("first", "markers"), [(1, ["so that", ""]), (2, ["", "so that", ""])])
+def test_documents_share_one_header(parsed, tmp_path, first, markers):
+    chain(first).write(tmp_path / "a.json")
+    parsed.write(tmp_path / ("b.json" if first == 1 else "b.rs4"))
+    assert main(["convert", str(tmp_path), "-o", str(tmp_path / "all.csv")]) == 0
+    rows = list(csv.DictReader((tmp_path / "all.csv").read_text("utf-8-sig").splitlines(keepends=True)))
+    assert [row["marker"] for row in rows] == markers and all(row["source"] for row in rows)

@@ -157,7 +157,7 @@ def test_evaluate_scores_them(folder, gum, tiny_gum, capsys):
     scores = json.loads(capsys.readouterr().out)["systems"]["Model"]
     assert scores == read_report(folder)["signals"]["validation"]
     assert main([*command, str(gum), "--text", "tokenized"]) == 0
-    assert re.search(r"Gold trees +Markers +9 ", capsys.readouterr().out)
+    assert re.search(r"Gold trees +Markers +8 ", capsys.readouterr().out)
     assert main([*command, str(tiny_gum)]) != 0 and "needs documents with signals" in capsys.readouterr().err
 
 
