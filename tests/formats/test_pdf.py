@@ -98,8 +98,9 @@ LOCK = b"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O(%b)/U(%b)>>/ID[(a)(a)]" % (b"
         (pdf(SCAN), "a.pdf: has no text layer"),
         (pdf(page((50, 50, "Go.")), trailer=LOCK), "a.pdf: is encrypted"),
         (pdf(page((50, 50, "Go.")))[:90], "a.pdf: is damaged"),
+        (pdf(page((50, 50, "Go.")), b"").replace(b"stream\nx", b"stream\ny", 1), "a.pdf: is damaged after"),
     ],
-    ids=["scanned", "encrypted", "damaged"],
+    ids=["scanned", "encrypted", "cut short", "broken page"],
 )
 def test_a_file_without_readable_text_is_refused(data, message):
     with pytest.raises(FormatError, match=message):

@@ -102,6 +102,12 @@ def test_typed_layout_and_footnotes():
     assert texts == ("Log", "It leaks.", *lines[2:], "A note.")
 
 
+def test_docx_keeps_struck_text_and_firm_hyphens_but_not_hidden_text():
+    runs = "<w:r><w:rPr><w:vanish/></w:rPr><w:t>No</w:t></w:r><w:r><w:rPr><w:strike/></w:rPr>"
+    runs += "<w:t>X</w:t><w:noBreakHyphen/><w:t>ray</w:t></w:r>"
+    assert read("a.docx", docx(word_paragraph(runs))).text == "X-ray"
+
+
 def test_rtf_keeps_struck_text_but_not_deleted_or_hidden_text():
     content = (
         r"{\rtf1\ansi\ansicpg1251{\header Page 1}{\pard\outlinelevel0 Log\par}"
@@ -174,6 +180,7 @@ def test_turns_and_pauses_part_subtitles(cues, expected):
     ("name", "content", "message"),
     [
         ("a.docx", DOCX[:-200], "a.docx: is damaged"),
+        ("a.docx", docx(word_paragraph("Go.") + "<w:p>"), "a.docx: is damaged.*mismatched tag"),
         ("a.docx", b"", "a.docx: is damaged"),
         ("a.docx", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600), "is encrypted"),
         ("a.rtf", r"{\rtf1 We left bec", "is cut short"),
@@ -186,7 +193,7 @@ def test_turns_and_pauses_part_subtitles(cues, expected):
         ("a.html", "<div>" * 2000, "nested too deeply"),
         ("a.txt", "<html><p>Go.", "pass --from html"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_bad_file_is_named_with_the_cause(name, content, message):
     with pytest.raises(FormatError, match=message):

@@ -24,7 +24,7 @@ LINE_END_HYPHEN = "\x02"  # PDFium's mark.
 _WORD = re.compile(r"[^\s\0\x02]+\x02?")
 _BOLD = re.compile(rb"(?i)bold|black|heavy|-medi|bx\d")
 _TYPEWRITER = re.compile(rb"(?i)mono(?!type)|courier|consol|menlo|tt\d\d?$")
-_STREAM = re.compile(rb"(?<!end)stream\r?\n")
+_STREAM = re.compile(rb">>\s*+stream\r?\n")
 _PDFIUM = threading.Lock()  # It must not run in two threads at once.
 # In multiples of the font's size.
 _WIDEST_SPACE, _NARROWEST_COLUMN = 0.9, 8
@@ -89,7 +89,7 @@ class Line:
 def read_pages(data: bytes, source: StrPath) -> list[list[Line]]:
     """Each page's lines, in the order in which the file draws them, and cut at wide gaps."""
     pdfium = library("pypdfium2")
-    _check_unpacked_size(data)
+    _check_streams(data)
     pages, scanned, characters = [], [], 0
     try:
         with _PDFIUM, pdfium.PdfDocument(data) as document:
@@ -114,21 +114,23 @@ def read_pages(data: bytes, source: StrPath) -> list[list[Line]]:
     return pages
 
 
-def _check_unpacked_size(data: bytes) -> None:
-    """PDFium unpacks a page whole, whatever its size. It leaves images alone."""
-    size, view, done = 0, memoryview(data), 0
+def _check_streams(data: bytes) -> None:
+    """PDFium unpacks a page whatever its size, and takes a broken one for blank. It leaves images alone."""
+    size, done, is_encrypted = 0, 0, b"/Encrypt" in data
     while stream := _STREAM.search(data, done):
         header = data[max(done, stream.start() - 2000) : stream.start()].rpartition(b" obj")[2]
         end = data.find(b"endstream", stream.end())
         done = len(data) if end < 0 else end
-        if not re.search(rb"/Subtype\s*/Image|/Length1|/EmbeddedFile", header):
+        if re.search(rb"/Subtype\s*/Image|/Length1|/EmbeddedFile", header):
+            continue
+        content = data[stream.end() : done]
+        if re.search(rb"/Filter[\s\[]*/FlateDecode", header) and not is_encrypted:
             try:
-                size += len(
-                    zlib.decompressobj().decompress(view[stream.end() : done], MAX_RECORD_CHARACTERS + 1)
-                )
+                content = zlib.decompressobj().decompress(content, MAX_RECORD_CHARACTERS + 1)
             except zlib.error:
-                size += done - stream.end()
-            check_document_size(0, stored=size)
+                if content.strip():
+                    raise ValueError(f"is damaged after byte {stream.end():,}") from None
+        check_document_size(0, stored=(size := size + len(content)))
 
 
 def _is_scan(shape: Any, page: Any, raw: Any) -> bool:

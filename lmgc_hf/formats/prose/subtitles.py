@@ -14,7 +14,7 @@ from lmgc_hf.text.lines import ends_in_stop
 from lmgc_hf.text.turns import SPEAKER
 from lmgc_hf.text.words import space_between
 
-_ARROW = re.compile(r"\s*\d[\w:.,]*[:.,][\w:.,]*\s*-{1,2}>")
+_ARROW = re.compile(r"\s*+\d\w*+[:.,][\w:.,]*+\s*+-{1,2}>")
 _SRT_TIME, _VTT_TIME = r"\d{1,2}:\d\d?:\d\d?[.,]\d{1,3}", r"(?:\d+:)?\d\d?:\d\d?\.\d{1,3}"
 _SPACE_BEFORE_CUE = re.compile(r"(?m)^[ \t]+$(?=\n.*\n.*-->)")
 _WORD_TIME = re.compile(rf"<{_VTT_TIME}>")
@@ -34,7 +34,8 @@ class _Cue(NamedTuple):
 
 def read_srt(file: TextFile) -> Iterator[Passage]:
     """The cues in the file's order."""
-    text = _checked_text(file, _SRT_TIME)
+    lines = (" ".join(line.split()) for line in _checked_text(file, _SRT_TIME).split("\n"))
+    text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines))  # Runs of space take the library quadratic time.
     events = library("pysubs2").SSAFile.from_string(text, "srt", keep_html_tags=True)
     if text.strip() and not events:
         raise ValueError("has no cue, so it is not SRT")
