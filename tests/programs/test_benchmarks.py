@@ -217,6 +217,8 @@ def test_text_counts_a_sentence_that_the_rules_miss(run, tiny_model_dir, tmp_pat
     sentences += [["They waited"], ["we stayed home."]]
     tree = ("NN", "joint-list", *sentences[0], ("NN", "joint-list", *sentences[1], *sentences[2]))
     write_gum_document(write_gum(tmp_path), "GUM_news_ferry", sentences, tree)
-    printed = run(tmp_path, "--model", tiny_model_dir, "--characters", 50)
+    others = "--others", tmp_path, "--other-model", tiny_model_dir
+    printed = run(tmp_path, "--model", tiny_model_dir, "--characters", 50, *others)
+    assert "paragraphs: " in printed and "doubtful stops, rules miss 0 and the segmenter 0" in printed
     assert printed.startswith("Sentence F1 on dev: 80.00; hard-wrapped: 80.00\n")  # Two starts of three.
     assert printed.splitlines()[-1].startswith("Chunks of 8,192 tokens")
