@@ -1,49 +1,42 @@
-"""Drive `lmgc serve` in a real browser: python scripts/check_page.py BROWSER [--model MODEL] [--picture FILE]
+"""Try `lmgc serve` in a real browser: python scripts/check_page.py BROWSER [--model MODEL] [--picture FILE]
 
-It needs `pip install playwright`, and the path of a Chromium. A request to another host fails it.
+It parses a text, corrects one relation, and takes the manual's screenshot. It needs `pip install playwright`,
+and the path of a Chromium, or "" for Playwright's own. A request to another host fails it.
 """
 
 import argparse
 import re
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 from typing import Any
 
 from playwright.sync_api import expect, sync_playwright
 
-from lmgc_hf import Document
+TEXT = """Why the harbour bridge stays shut
 
-MARKUP = "We typed <img src=x onerror=alert(1)> and ${7*7} because {{7*7}} was not enough."
+The harbour bridge will stay shut until May. Engineers said on Monday that the storm had loosened the cables \
+which hold the deck. Although the towers are sound, every cable must be replaced.
+
+As a result, thousands of commuters have lost their shortest way to work. The council has hired two ferries \
+to carry them across. If the weather allows, the boats will leave every ten minutes.
+
+Shopkeepers on the north bank are worried, because few people now walk past their doors."""
 
 
-def check(page: Any, folder: Path, picture: str | None) -> None:
-    expect.set_options(timeout=60_000)  # A busy machine is no fault of the page.
-    trees = page.locator("#trees")
-    page.get_by_role("button", name="Parse").click()
-    expect(trees).to_contain_text("crashed")
+def check(page: Any, picture: str | None) -> None:
+    expect.set_options(timeout=120_000)  # A busy machine is no fault of the page.
+    page.get_by_label("Text", exact=True).fill(TEXT)
+    page.get_by_role("button", name="Parse", exact=True).click()
+    page.locator("#rows .chip").first.click()
+    page.keyboard.press("a")
+    expect(page.locator("#rows .chip.checked")).to_have_count(1)
+    page.locator(".row", has_text="Shopkeepers").locator(".chip").click()
+    page.keyboard.type("lresult\n")
+    expect(page.locator(".row", has_text="Shopkeepers").locator(".checked")).to_contain_text("causal-result")
+    page.locator(".row", has_text="Although").locator(".chip").click()
+    page.mouse.move(0, 0)
     if picture:
-        page.screenshot(path=picture, full_page=True)
-
-    page.get_by_label("Text", exact=True).fill(MARKUP)
-    page.get_by_role("button", name="Parse").click()
-    expect(trees).to_contain_text("${7*7}")
-    expect(trees).to_contain_text("{{7*7}}")
-    expect(trees.locator("img")).to_have_count(0)
-    for name in ("rs3", "json", "csv"):
-        with page.expect_download() as download:
-            page.get_by_role("button", name=f"Download {name}").click()
-        download.value.save_as(folder / f"parse.{name}")
-    assert Document.read(folder / "parse.rs3").text == Document.read(folder / "parse.json").text == MARKUP
-    assert "nuclearity" in (folder / "parse.csv").read_text("utf-8")
-
-    (folder / "café.txt").write_text("The café shut because it flooded.\r\n", "utf-16")
-    page.locator("input[type=file]").set_input_files(folder / "café.txt")
-    expect(trees).to_contain_text("café shut")
-    page.get_by_label("Text", exact=True).fill("a " * 60_000)
-    page.get_by_role("button", name="Parse").click()
-    expect(trees).to_contain_text("the limit is")
+        page.screenshot(path=picture)
 
 
 def refuse(route: Any, faults: list[str]) -> None:
@@ -63,14 +56,16 @@ def main() -> None:
             address = next(
                 found[0] for line in server.stderr or () if (found := re.search(r"http://[\d.:]+", line))
             )
-            with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
+            with sync_playwright() as playwright:
                 only_here = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-                page = playwright.chromium.launch(executable_path=args.browser, args=[only_here]).new_page()
+                browser = playwright.chromium.launch(executable_path=args.browser or None, args=[only_here])
+                page = browser.new_page(viewport={"width": 1400, "height": 720}, device_scale_factor=1.5)
                 faults: list[str] = []
-                page.on("dialog", lambda dialog: faults.append("the text ran as a script"))
+                page.on("pageerror", lambda error: faults.append(str(error)))
                 page.route(lambda url: not url.startswith(address), lambda route: refuse(route, faults))
                 page.goto(address)
-                check(page, Path(folder), args.picture)
+                page.wait_for_url("**/#*")
+                check(page, args.picture)
         finally:
             server.terminate()
     if faults:

@@ -152,7 +152,11 @@ def test_the_rerankers_manual_runs_and_prefers_the_right_edus(workplace):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/parsing.md", "docs/documents.md", "docs/formats.md", "docs/integrations.md"]
+    "page",
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("parsing", "documents", "formats", "integrations", "workbench")),
+    ],
 )
 def test_python_prints_what_its_comments_say(workplace, capsys, page):
     text = read_page(page).split("\n## A page and an HTTP API\n")[0]

@@ -1,14 +1,13 @@
 """``lmgc serve``: a page and an HTTP API over one loaded model."""
 
 import argparse
-import os
 import socket
 import webbrowser
 
 from lmgc_hf.cli.messages import say
 from lmgc_hf.cli.options import MODEL_HELP, add_runtime_arguments, count
 
-HELP = "Open a page that parses text, with an HTTP API."
+HELP = "Open a page for parsing texts and correcting their trees, with an HTTP API."
 _LOOPBACK = ["127.0.0.1", "localhost", "[::1]"]
 
 
@@ -26,7 +25,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Returns the exit code."""
-    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # Gradio reads this as it is imported.
     from lmgc_hf.integrations.serve import build_app, serve
     from lmgc_hf.pipelines.pipeline import load_pipeline
 

@@ -1,8 +1,7 @@
-"""The server, over HTTP. scripts/check_page.py drives the page in a browser."""
+"""The server, over HTTP. test_workbench_page.py drives the page in a browser."""
 
 import asyncio
 import json
-import os
 import re
 import shlex
 import socket
@@ -11,13 +10,10 @@ import sys
 import threading
 from pathlib import Path
 
-import gradio
 import httpx
 import pytest
 from fastapi.testclient import TestClient
-from gradio_client import Client, handle_file
 
-from lmgc_hf import Document
 from lmgc_hf.cli.main import main
 from lmgc_hf.integrations.serve import build_app, build_page
 from lmgc_hf.runtime import batching
@@ -48,7 +44,6 @@ def test_other_formats(client, tiny_parser, to):
     [
         ("/parse", {"text": "a" * 201}, 422, "201 characters, and the limit is 200"),
         ("/parse", {"text": "a" * 9000}, 413, "Too Large"),
-        ("/gradio_api/upload", {"text": "a" * 9000}, 413, "Too Large"),
         ("/parse", {"text": 5}, 422, "expected an object"),
         ("/parse", [TEXT], 422, "expected an object"),
         ("/parse", {"text": TEXT, "num_candidates": 10**9}, 422, "no option 'num_candidates'"),
@@ -131,9 +126,24 @@ def test_an_abandoned_request_is_not_parsed_to_its_end(tiny_parser, monkeypatch)
     assert answers[0] == 499
 
 
-def test_a_space_gets_the_limit_on_uploads(tiny_parser, monkeypatch):
-    monkeypatch.setattr(gradio.Blocks, "launch", lambda _, **options: options)
-    assert build_page(tiny_parser, 1000).launch() == {"max_file_size": 16_096}
+@pytest.mark.slow
+def test_a_space_has_the_same_limits_and_honours_gradio_s_login(tiny_parser):
+    space = build_page(tiny_parser, 200)
+    _, url, _ = space.launch(
+        server_name="127.0.0.1", auth=("ana", "word"), prevent_thread_lock=True, quiet=True
+    )
+    try:
+        with httpx.Client(base_url=url, timeout=60) as visitor:
+
+            def parse(text):
+                return visitor.post("/workbench/parse", json={"key": "k", "text": text}).status_code
+
+            assert parse(TEXT) in (404, 405) and "main.js" not in visitor.get("/").text
+            visitor.post("/login", data={"username": "ana", "password": "word"})
+            assert "workbench/static/main.js" in visitor.get("/").text
+            assert [parse(text) for text in (TEXT, "a" * 201, "a" * 200_000)] == [200, 422, 413]
+    finally:
+        space.close()
 
 
 def test_the_command_listens_on_ipv6_loopback(tiny_model_dir, monkeypatch, capsys):
@@ -156,15 +166,11 @@ def test_the_command_listens_on_ipv6_loopback(tiny_model_dir, monkeypatch, capsy
 
 
 @pytest.mark.slow
-def test_the_command_serves_the_page_and_the_manual_s_request(
-    tiny_model_dir, tiny_parser, tmp_path, monkeypatch
-):
-    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+def test_the_command_serves_the_page_and_the_manual_s_request(tiny_model_dir):
     manual = (Path(__file__).parents[2] / "docs/integrations.md").read_text("utf-8")
     *_, body, url = shlex.split(re.search(r"^curl .*$", manual, re.MULTILINE)[0])
     command = [sys.executable, "-m", "lmgc_hf", "serve", "--port", "0", "--model", tiny_model_dir]
-    environment = os.environ | {"GRADIO_TEMP_DIR": str(tmp_path / "cache")}
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             address = next(
                 found[0] for line in server.stderr if (found := re.search(r"http://[\d.:]+", line))
@@ -174,21 +180,6 @@ def test_the_command_serves_the_page_and_the_manual_s_request(
                 url.replace("http://127.0.0.1:7860", address), json=json.loads(body), timeout=60
             )
             assert answer.json()["relations"]
-            assert httpx.get(f"{address}/config").json()["analytics_enabled"] is False
-
-            page = Client(address, verbose=False, analytics_enabled=False, download_files=tmp_path)
-            (tmp_path / "a.txt").write_text(TEXT, "utf-16")
-            text, picture, rs3, *_ = page.predict(
-                handle_file(tmp_path / "a.txt"), "sentence", "fine", api_name="/parse_file"
-            )
-            assert text == TEXT and "<i>" not in picture and "&lt;i&gt;" in picture
-            assert [edu.text for edu in Document.read(rs3["value"]).edus] == [
-                edu["text"] for edu in tiny_parser(TEXT)["edus"]
-            ]
-            (tmp_path / "a.rs3").write_text("<rst><body>")
-            _, picture, *_ = page.predict(
-                handle_file(tmp_path / "a.rs3"), "sentence", "fine", api_name="/parse_file"
-            )
-            assert ">a.rs3:1: " in picture
+            assert "<title>RST workbench</title>" in httpx.get(address).text
         finally:
             server.terminate()

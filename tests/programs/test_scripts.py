@@ -47,10 +47,8 @@ def test_check_formats_names_a_document_whose_tree_differs(run, gum):
 @pytest.mark.slow
 @pytest.mark.browser
 @pytest.mark.program("scripts/check_page.py")
-def test_check_page_drives_the_page_in_chromium(run, tmp_path, monkeypatch):
-    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
-    chromium = shutil.which("chromium")
-    assert chromium, "this test needs a chromium on the PATH"
+def test_check_page_drives_the_page_in_chromium(run, tmp_path):
+    chromium = shutil.which("chromium") or ""
     printed = run(chromium, "--model", "fast", "--picture", tmp_path / "page.png")
     assert printed == "The page works, and asked nothing of any other host.\n"
     assert (tmp_path / "page.png").read_bytes().startswith(b"\x89PNG")
