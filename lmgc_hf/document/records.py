@@ -90,6 +90,8 @@ def with_notes(relation: Relation, entry: Record, text: str, place: str) -> Rela
 def _notes(entry: Record) -> list[str]:
     """Under these names, a value of another kind is the caller's own."""
     flags = [key for key in ("checked", "flat") if entry.get(key) is True]
+    if isinstance(entry.get("right_label"), str) and entry.get("nuclearity") == "NN":
+        flags.append("right_label")
     return [*flags, "signals"] if _lists(entry.get("signals"), "subtype") else flags
 
 

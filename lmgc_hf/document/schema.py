@@ -20,7 +20,7 @@ RELATION = {"left": [int], "right": [int], "nuclearity": str, "label": str, "sco
 SIGNAL_SPAN = {**RANGE, "text": str}
 SIGNAL = {"type": str, "subtype": str, "spans": [SIGNAL_SPAN], "score": float, "status": str, "source": str}
 # A relation has each of these only where it applies.
-RELATION_NOTES = {"checked": bool, "flat": bool, "signals": [SIGNAL]}
+RELATION_NOTES = {"checked": bool, "flat": bool, "right_label": str, "signals": [SIGNAL]}
 SECONDARY_EDGE = {"source": [int], "target": [int], "label": str, "signals": [SIGNAL]}
 ALTERNATIVE = {"relations": [RELATION], "base_score": float, "reranker_score": float}
 SENTENCE = {**RANGE, "alternatives": [ALTERNATIVE]}

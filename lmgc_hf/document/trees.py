@@ -29,6 +29,7 @@ class Relation:
         checked: Whether it was kept, so that every later parse keeps it.
         flat: Whether its halves are children of the node above it, which then has more than two.
         signals: None where nobody has looked for any.
+        right_label: That of a right nucleus whose label is not the left one's, as in RSTTool's schemas.
     """
 
     start: int
@@ -40,6 +41,7 @@ class Relation:
     checked: bool = field(default=False, compare=False, repr=False)
     flat: bool = field(default=False, compare=False, repr=False)
     signals: tuple[Signal, ...] | None = field(default=None, compare=False, repr=False)
+    right_label: str | None = field(default=None, compare=False, repr=False)
 
     @property
     def left(self) -> list[int]:
@@ -58,7 +60,8 @@ class Relation:
 
     def to_dict(self) -> dict[str, Any]:
         """As a record of a result's ``relations``."""
-        record = written(self, RELATION) | {key: True for key in ("checked", "flat") if getattr(self, key)}
+        notes = {key: value for key in ("checked", "flat", "right_label") if (value := getattr(self, key))}
+        record = written(self, RELATION) | notes
         if self.signals is not None:
             record["signals"] = [signal.to_dict() for signal in self.signals]
         return record
@@ -196,7 +199,13 @@ def _join_children(node: Node) -> Iterator[Relation]:
         nucleus = children[index]
         for satellite in children[index + 1 : following]:
             yield relation(nucleus.start, satellite.start, satellite.end, "NS", satellite)
-        yield relation(nucleus.start, children[following].start, end, "NN", nucleus, children[following])
+        right = children[following]
+        joined = relation(nucleus.start, right.start, end, "NN", nucleus, right)
+        yield (
+            replace(joined, right_label=right.label)
+            if following == last and right.label != nucleus.label
+            else joined
+        )
     for satellite in reversed(children[:first]):
         start = satellite.start
         yield relation(start, satellite.end, end, "SN", satellite)
@@ -246,6 +255,8 @@ def build_forest(relations: Sequence[Relation], edu_count: int) -> list[Node]:
                 )
             child.role, child.label = half.role, half.label
             children.append(child)
+        if relation.right_label and relation.nuclearity == "NN":
+            children[1].label = relation.right_label
         children[0 if relation.nuclearity == "SN" else 1].signals = relation.signals
         root_at[relation.start] = Node(
             relation.start, relation.end, children=children, score=relation.score, checked=relation.checked

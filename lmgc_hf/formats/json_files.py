@@ -23,9 +23,6 @@ _LONGEST_TOKEN = len(r"\ud83d\ude00")
 
 def format_json(document: Document) -> str:
     """One line, in the form of a result."""
-    nuclei = ([child.label for child in node.children if child.role == "N"] for node in document.nodes())
-    if any(len(set(labels[-2:])) > 1 for labels in nuclei):
-        warn_loss(document, "JSON has no label for a last nucleus, so one unlike its sibling's was left out")
     line, replaced = _SURROGATE.subn(
         "\ufffd", json.dumps(document.to_dict(), ensure_ascii=False, default=str)
     )

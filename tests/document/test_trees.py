@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lmgc_hf import Document
 from lmgc_hf.document.trees import Node, Relation, binarize, build_forest, subtrees
-from tests.document.examples import forests, quick
+from tests.document.examples import document, forests, quick, shape
 
 
 def flat_node(*children):
@@ -49,3 +50,10 @@ def test_flat_marks_in_any_place_change_no_relation(annotated, random):
     assert [(each, each.checked, each.signals) for each in again] == [
         (each, each.checked, each.signals) for each in marked
     ]
+
+
+def test_nuclei_with_labels_of_their_own_come_back_through_a_result():
+    schema = replace(
+        document([["a", "b", "c"]]), roots=[flat_node(("N", "title"), ("N", "body"), ("N", "end"))]
+    )
+    assert shape(Document.from_dict(schema.to_dict())) == shape(schema)
