@@ -169,4 +169,8 @@ def fit_scores(config: SignalHeadConfig, condition: str, outcomes: Sequence[tupl
     }
     listed = members & (fitted.predict_proba(evidence)[:, 1:] >= config.lowest_score)
     wrong = listed[~right].sum(0) > listed[right].sum(0)
-    config.left_out[condition] = [name for name, is_wrong in zip(names, wrong, strict=True) if is_wrong]
+    # What fails on gold trees is no safer on the parser's, even if it was never listed there.
+    failed = config.left_out.get(GIVEN, ()) if condition == PARSED else ()
+    config.left_out[condition] = [
+        name for name, bad in zip(names, wrong, strict=True) if bad or name in failed
+    ]
