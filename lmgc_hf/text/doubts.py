@@ -25,15 +25,17 @@ def settled_sentences(
     sentences: list[Span],
     language: str | None,
     find_edu_starts: Callable[[list[Span]], Collection[int]],
+    knows_only_english: bool = False,
 ) -> list[Span]:
     """The rules' sentences, cut at a doubtful place only if an EDU starts there.
 
     Args:
         find_edu_starts: Segments these spans, each as one sentence. It is called once at most.
+        knows_only_english: Such a segmenter judges stops worse than the rules, so it is not asked.
     """
     if not sentences or is_english(text, language):
         return sentences
-    doubts = set(doubtful_starts(text, blocks, language))
+    doubts = set(() if knows_only_english else doubtful_starts(text, blocks, language))
     sure = [start for start, _ in sentences if start not in doubts]
     spans = [trimmed(text, *span) for span in pairwise([*sure, sentences[-1][1]])]
     if has_lost_breaks(text, blocks):

@@ -80,3 +80,9 @@ def test_a_node_writes_itself_and_shows_in_a_notebook(tmp_path):
     node.write(tmp_path / "a.pdf")
     assert "<twice>" in words((tmp_path / "a.pdf").read_bytes())
     assert "&lt;twice&gt;" in node._repr_html_() and "Snow" not in node._repr_html_()
+
+
+def test_the_stop_of_an_arabic_sentence_stands_on_its_left():
+    page = pypdfium2.PdfDocument(render_bytes(chain("غادرنا."), "pdf"))[0].get_textpage()
+    left_of = {page.get_text_range(at, 1): page.get_charbox(at)[0] for at in range(page.count_chars())}
+    assert left_of["."] < left_of["د"]

@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 import pytest
@@ -227,3 +228,10 @@ def test_a_folder_gives_its_prose_unless_it_has_annotated_files(tmp_path):
     assert [document.id for document in Document.read_all(tmp_path)] == ["a", "b"]
     (tmp_path / "c.edus").write_text("Go.")
     assert [document.id for document in Document.read_all(tmp_path)] == ["c"]
+
+
+def test_plain_text_is_read_without_the_extras_libraries(tmp_path):
+    (tmp_path / "a.txt").write_text("Go.")
+    code = "import sys, lmgc_hf.inputs.files as f; f.read_file(sys.argv[1]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code, tmp_path / "a.txt"], text=True).split()
+    assert not {"anydoc", "openpyxl", "pypdfium2", "pysubs2", "selectolax", "typst", "webvtt"} & set(loaded)

@@ -46,3 +46,10 @@ def test_a_doubtful_stop_ends_a_sentence_only_where_an_edu_starts(marked):
 )
 def test_the_segmenter_is_not_asked_about_english_or_what_is_sure(marked, other_edus):
     assert settled(marked, other_edus) == []
+
+
+def test_a_segmenter_that_knows_only_english_leaves_stops_to_the_rules():
+    text = "Мы вошли в дом. Там было темно."
+    given = text, find_blocks(text), split_sentences(text), None, lambda spans: {0}
+    assert settled_sentences(*given) == [(0, 31)]
+    assert settled_sentences(*given, knows_only_english=True) == [(0, 15), (16, 31)]
