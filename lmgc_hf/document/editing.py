@@ -44,9 +44,7 @@ class Editor:
         """The editor of a document, whose checked relations are its decisions so far."""
         bare = replace(document, roots=leaves(len(document.edus)), alternatives={})
         editor = cls(bare, tuple(_as_annotated(each) for each in document.relations() if each.checked))
-        for start, end in units:
-            editor = editor.unite(start, end)
-        return editor
+        return editor._with_units(*units)
 
     def repair(self, parser: Any, **options: Any) -> Document:
         """The parser's best tree that has every decision in it. The options are the pipeline's."""
@@ -58,9 +56,10 @@ class Editor:
     # The tree
 
     def relate(self, start: int, split: int, end: int, nuclearity: str = "", label: str = "") -> Editor:
-        """Say that ``[start, end)`` divides at ``split``, and perhaps how its halves relate.
+        """Check the relation between ``[start, split)`` and ``[split, end)``.
 
-        With a relation's own values this accepts it. A list of several nuclei is relabelled as a whole.
+        What is not given stays as it was checked, or else is left to the parser. A list of several nuclei
+        is relabelled as a whole.
         """
         old = next((each for each in self.kept if _edges(each) == (start, split, end)), None)
         new = Relation(start, split, end, nuclearity, label)
@@ -85,13 +84,20 @@ class Editor:
 
     def unite(self, start: int, end: int) -> Editor:
         """Say that ``[start, end)`` is one unit, and leave its inside to the parser."""
-        self._check(start, end)
-        return replace(self, units=tuple(sorted({*self.units, (start, end)})))._making_room((start, end))
+        return self._with_units((start, end))
+
+    def divide(self, start: int, split: int, end: int) -> Editor:
+        """Say that ``[start, end)`` divides at ``split``. The relation stays the parser's, unchecked."""
+        return self._with_units((start, end), (start, split), (split, end))
 
     def release(self, start: int, end: int) -> Editor:
-        """Take back what was decided about the node over ``[start, end)``."""
+        """Take back what was decided about the node over ``[start, end)``, and about where it divides."""
         kept = tuple(each for each in self.kept if (each.start, each.end) != (start, end))
-        return replace(self, kept=kept, units=tuple(unit for unit in self.units if unit != (start, end)))
+        released, nodes = {(start, end)}, {*self.units, (start, start + 1), (end - 1, end)}
+        for split in range(start + 1, end):
+            if (halves := {(start, split), (split, end)}) <= nodes:
+                released |= halves
+        return replace(self, kept=kept, units=tuple(unit for unit in self.units if unit not in released))
 
     def flatten(self, start: int, end: int) -> Editor:
         """Give the children of the checked node over ``[start, end)`` to its checked parent, as in a list."""
@@ -109,6 +115,12 @@ class Editor:
                     lists.append([])
                 lists[-1].append(each)
         return next((own for own in lists if relation in own), [])
+
+    def _with_units(self, *spans: Span) -> Editor:
+        for span in spans:
+            self._check(*span)
+        units = {(start, end) for start, end in (*self.units, *spans) if end - start > 1}
+        return replace(self, units=tuple(sorted(units)))._making_room(*spans)
 
     def _making_room(self, *spans: Span) -> Editor:
         """Without the decisions that cross any of these. Trying each pair would be slow in a long text."""

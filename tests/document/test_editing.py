@@ -74,6 +74,9 @@ def test_a_decision_overrules_only_what_contradicts_it(editor):
     assert kept(editor.unite(2, 4)) == set(TREE[:2])
     assert kept(editor.relate(0, 1, 5)) == {(0, 1, 5, "", ""), *TREE[2:]}
     assert editor.unite(2, 4).unite(3, 5).units == ((3, 5),)
+    divided = editor.divide(0, 1, 5)
+    assert (kept(divided), divided.units) == (set(TREE[2:]), ((0, 5), (1, 5)))
+    assert divided.unite(1, 3).release(0, 5).units == ((1, 3),)
     assert kept(editor.release(0, 2)) == set(TREE) - {TREE[1]}
 
 
@@ -148,13 +151,18 @@ def any_edit(draw, editor):
     edus = editor.document.edus
     text, positions = editor.document.text, range(len(edus) + 1)
     cuts = [at for edu in edus for at in range(edu.start + 1, edu.end) if not text[at].isspace()]
-    kinds = [*["split"] * bool(cuts), *["join", "unite", "release", "flatten", "relate"] * (len(edus) > 1)]
+    kinds = [
+        *["split"] * bool(cuts),
+        *["join", "unite", "release", "flatten", "divide", "relate"] * (len(edus) > 1),
+    ]
     kind = draw(st.sampled_from(kinds or [None]))
     if kind is None:
         return editor, []
     if kind in ("split", "join"):
         return getattr(editor, kind)(draw(st.sampled_from(cuts if kind == "split" else positions[:-2]))), []
     start, split, end = draw(st.sampled_from(list(combinations(positions, 3))))
+    if kind == "divide":
+        return editor.divide(start, split, end), [(start, split), (split, end), (start, end)]
     if kind == "relate":
         names = draw(st.sampled_from(["", *NUCLEARITIES])), draw(st.sampled_from(["", "joint-list", "mine"]))
         return editor.relate(start, split, end, *names), [(start, split), (split, end), (start, end)]

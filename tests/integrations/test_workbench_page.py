@@ -191,6 +191,9 @@ def test_correcting_with_the_keyboard_and_ahead_of_the_server(annotated, workben
     expect(page.locator("#rows .chip").first).to_have_text("↓aside✓")
     keys(page, "ArrowLeft", "d", "ArrowDown", "Enter")
     told(page, "Divided EDUs 1–5 before 4")
+    expect(page.locator("#inspector")).to_contain_text("Its label is still the parser's")
+    keys(page, "a")
+    told(page, "Accepted EDUs 1–5")
     keys(page, "Escape", "ArrowUp", "s", "ArrowRight", "ArrowRight", "Enter")
     expect(rows(page).last).to_have_text("sold the boat .")
     keys(page, "Escape", "ArrowUp", "Shift+J")
@@ -204,6 +207,21 @@ def test_correcting_with_the_keyboard_and_ahead_of_the_server(annotated, workben
         (0, 1, 2),
         (3, 4, 5),
     }
+
+
+def test_a_relation_can_be_left_to_the_parser_and_a_list_be_made_flat(annotated, tmp_path):
+    page = annotated
+    labels(page).last.click()
+    click(page, "Leave to the parser")
+    expect(page.locator("#rows .chip.checked")).to_have_count(3)
+    keys(page, "l", *"row", "Enter")
+    told(page, "Labelled EDUs 4–5 row")
+    expect(page.locator("#inspector .card")).to_have_count(2)
+    click(page, "Merge with the list above")
+    expect(page.locator("#inspector .card")).to_have_count(3)
+    keys(page, "l", *"Reihe", "ArrowDown", "Enter")
+    expect(labels(page)).to_have_text([*LABELS[:2], "Reihe", "Reihe"])
+    assert shape(Document.read(download(page, tmp_path, "rs3")))[-1] == (4, 5, "N", "Reihe")
 
 
 def test_no_tree_or_download_outlives_a_change_of_the_text_or_an_option(annotated):

@@ -34,7 +34,7 @@ _FORMATS = {
     "pdf": "a diagram",
 }
 _EDITS: dict[str, Callable[..., Editor]] = {
-    **{name: getattr(Editor, name) for name in ("relate", "unite", "release", "split", "join")},
+    **{name: getattr(Editor, name) for name in ("relate", "unite", "divide", "release", "split", "join")},
     "accept": lambda editor, relations: editor.accept(_relations(relations)),
     "flatten": lambda editor, relations, **node: editor.accept(_relations(relations)).flatten(**node),
     "repair": lambda editor: editor,

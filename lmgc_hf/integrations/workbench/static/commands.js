@@ -66,7 +66,7 @@ function divide() {
   if (ownNode() && view.isFolded(ownNode())) view.unfold(ownNode());
   const allows = (row) => stretch.start < row.start && row.start < stretch.end;
   const finish = ({ start: split }) =>
-    edit(`Divided ${extent(stretch)} before ${split + 1}`, "relate", { ...stretch, split }, {
+    edit(`Divided ${extent(stretch)} before ${split + 1}`, "divide", { ...stretch, split }, {
       focus: stretch,
     });
   const cursor = rows().find((row) => row.start === ownNode()?.split) ?? rows().find(allows);

@@ -94,7 +94,8 @@ function relation(node) {
       button("flatten"),
     ),
     hint(meaning(node.label)),
-    isUnit(node) && !node.checked && hint("You made this one unit. Its relation is still the parser's."),
+    isUnit(node) && !node.checked &&
+    hint("You made this a unit. Its label is still the parser's, to accept or change."),
     halves(node, desk.tree),
     signals(node),
     secondaryEdges(node),
