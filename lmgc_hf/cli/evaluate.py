@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         data,
         "--data_dir",
         metavar="DIR",
-        help="GUM, GCDT, RST-DT, or rs3, rs4 or dis files: a folder, or one",
+        help="GUM, GCDT, RST-DT, or rs3, rs4, dis or JSON files: a folder, or one",
     )
     split_help = "default: test, or of a folder without splits all that no model was trained on"
     add(data, "--split", choices=["train", "validation", "dev", "test", "all"], help=split_help)

@@ -30,8 +30,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--skip_bad_files", "--skip-bad-files", action="store_true", help=skip_help)
     detokenize_help = "close up the spaces that a tokeniser put around the files' punctuation"
     parser.add_argument("--detokenize", action="store_true", help=detokenize_help)
+    checked_help = "of corrected results in JSON, learn only the relations that are checked"
+    parser.add_argument("--checked_only", "--checked-only", action="store_true", help=checked_help)
     parser.add_argument(
-        "--data_dir", type=Path, required=True, help="GUM, GCDT, RST-DT, or a folder of rs3, rs4 or dis files"
+        "--data_dir",
+        type=Path,
+        required=True,
+        help="GUM, GCDT, RST-DT, or a folder of rs3, rs4, dis or JSON files",
     )
     parser.add_argument(
         "--output_dir", type=Path, required=True, help="where the model goes; a stopped run resumes from here"
@@ -64,7 +69,9 @@ def run(args: argparse.Namespace) -> int:
     from lmgc_hf.training.recipe import load_recipe
 
     overrides = {"fine_tuning.model": json.dumps(args.model)} if args.model else {}
-    overrides |= {name: "true" for name in ("skip_bad_files", "detokenize") if getattr(args, name)}
+    overrides |= {
+        name: "true" for name in ("skip_bad_files", "detokenize", "checked_only") if getattr(args, name)
+    }
     recipe = load_recipe(
         args.recipe or ("fine_tune" if args.model else "default"), overrides | dict(args.set)
     )

@@ -117,7 +117,8 @@ def _moved(document: Document, text: str, starts: Mapping[int, int], ends: Mappi
 
     sentences, words = moved(document.sentences), document.words and moved(document.words)
     edus = edus_at(text, moved((edu.start, edu.end) for edu in document.edus), sentences)
-    return replace(document, text=text, sentences=sentences, words=words, edus=edus)
+    blocks = document.blocks if text == document.text else []
+    return replace(document, text=text, blocks=blocks, sentences=sentences, words=words, edus=edus)
 
 
 TEXT_STYLES: dict[str, Callable[[Document], Document]] = {

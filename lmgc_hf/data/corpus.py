@@ -18,14 +18,16 @@ Item = TypeVar("Item", Document, Sentence)
 class Corpus:
     """The documents of each split, and a note for all that was skipped or repaired.
 
-    A document's ``own_keys`` have its ``genre``, and its sentences' ``markers``. It records no blocks, so
-    its sentences are read exactly as they were annotated.
+    A document's ``own_keys`` have its ``genre``, and its sentences' ``markers``. Unless it is a result in
+    JSON, it records no blocks, so its sentences are read exactly as they were annotated. A relation with a
+    score is a parser's guess, and is not learned.
     """
 
     name: str
     splits: dict[str, list[Document]] = field(default_factory=lambda: {split: [] for split in SPLITS})
     notes: list[str] = field(default_factory=list)
     has_own_splits: bool = True
+    has_parses: bool = False  # Whether any document is a parser's result, corrected or not.
     members: Sequence[str] = ()  # The names of the corpora that it mixes.
 
     def documents(self, split: str) -> list[Document]:
@@ -94,6 +96,7 @@ def mix_corpora(members: Mapping[str, Corpus]) -> Corpus:
             for each in documents:
                 own_keys = each.own_keys | {"genre": f"{name}:{each.own_keys['genre']}"}
                 mixed.splits[split].append(replace(each, id=f"{name}:{each.id}", own_keys=own_keys))
+        mixed.has_parses |= member.has_parses
         mixed.notes += [f"{name}: {note}" for note in member.notes]
     return mixed
 

@@ -1,8 +1,7 @@
-"""Reads any folder of rs3, rs4 or dis files, so that people can train on their own annotations."""
+"""Reads any folder of rs3, rs4, dis or JSON files, so that people can train on their own annotations."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from lmgc_hf.data.corpus import SPLITS, Corpus, CorpusSentence, corpus_document, sentences_of
@@ -11,11 +10,12 @@ from lmgc_hf.data.respacing import respaced
 from lmgc_hf.data.signals import with_signals_of
 from lmgc_hf.data.splits import draw_splits, text_digest
 from lmgc_hf.document import Document
+from lmgc_hf.document.trees import Relation, build_forest
 from lmgc_hf.errors import FormatError
-from lmgc_hf.files import visible_files
+from lmgc_hf.files import read_text, visible_files
 from lmgc_hf.text.sentences import split_sentences
 
-_SUFFIXES = (".rs3", ".rs4", ".dis")
+_SUFFIXES, _RESULT_SUFFIXES = (".rs3", ".rs4", ".dis"), (".json", ".jsonl")
 _SPLIT_FOLDERS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "validation"),
@@ -33,18 +33,23 @@ def read_folder(
     skip_bad_files: bool = False,
     detokenize: bool = False,
     earlier_splits: Mapping[str, str] | None = None,
+    checked_only: bool = False,
 ) -> Corpus:
     """A folder, or one file. The splits follow the subfolders, or else ``earlier_splits``, or are drawn."""
     corpus = Corpus("Annotated folder")
     documents = _read_documents(folder, skip_bad_files, corpus.notes)
+    _note_parses(corpus, documents, checked_only)
     inside_edus = {}
     for name, given in documents.items():
         genre = "/".join(name.split("/")[1 if _split_folder(name) else 0 : -1])
         document = respaced(given, detokenize)
         edu_starts = {edu.start for edu in document.edus}
-        if count := sum(start not in edu_starts for start, _ in split_sentences(document.text)):
+        if not document.sentences and (
+            count := sum(start not in edu_starts for start, _ in split_sentences(document.text))
+        ):
             inside_edus[name] = count
-        documents[name] = with_signals_of(given, from_annotated(name, genre, document))
+        guesses = checked_only and _is_parse(given)
+        documents[name] = with_signals_of(given, from_annotated(name, genre, document, guesses))
     corpus.has_own_splits = any(map(_split_folder, documents))
     splits = _assign_splits(folder, documents, earlier_splits or {}, corpus.notes)
     for name, document in documents.items():
@@ -61,22 +66,30 @@ def _read_documents(folder: Path, skip_bad_files: bool, notes: list[str]) -> dic
     """Documents by their path below the folder, without the suffix unless two would share a name."""
     documents: dict[str, Document] = {}
     skipped, faults = defaultdict(list), []
-    for path in visible_files(folder) if folder.is_dir() else [folder]:
+    paths = list(visible_files(folder)) if folder.is_dir() else [folder]
+    has_annotations = any(map(is_annotated_file, paths))
+    for path in paths:
         if path.name == "splits.md" and is_gum(path.parent):
             raise FormatError(folder, None, f"GUM is further down; give its own folder, {path.parent}")
         relative = path.relative_to(folder if folder.is_dir() else folder.parent)
         name = relative.with_suffix("").as_posix()
         try:
-            if not is_annotated_file(path):
-                skipped[f"only {', '.join(_SUFFIXES)} files are read"].append(path.name)
-            elif path.name.startswith("GENTLE_") and path != folder:
+            if not (is_annotated_file(path) or _holds_results(path, relative)):
+                skipped[f"only {', '.join(_SUFFIXES)} files and results in JSON are read"].append(path.name)
+                continue
+            if path.name.startswith("GENTLE_") and path != folder:
                 skipped["GENTLE is for testing only"].append(path.name)
-            elif not (document := Document.read(path)).edus:
-                raise FormatError(path, None, "holds no EDUs")
-            elif not document.text.strip("_ "):
-                skipped["their text is underscores, as in GUM's Reddit files"].append(path.name)
-            else:
-                documents[relative.as_posix() if name in documents else name] = document
+                continue
+            name, found = relative.as_posix() if name in documents else name, list(Document.read_all(path))
+            for number, document in enumerate(found, 1):
+                if not document.edus:
+                    raise FormatError(path, None, "holds no EDUs")
+                if not document.text.strip("_ "):
+                    skipped["their text is underscores, as in GUM's Reddit files"].append(path.name)
+                elif has_annotations and _is_parse(document) and not _checked(document):
+                    skipped["they are a parser's output, which nobody has checked"].append(path.name)
+                else:
+                    documents[f"{name}#{number}" if len(found) > 1 else name] = document
         except (FormatError, OSError) as error:
             faults.append(error)
     if faults and not skip_bad_files:
@@ -85,9 +98,34 @@ def _read_documents(folder: Path, skip_bad_files: bool, notes: list[str]) -> dic
     notes += [f"Skipped {fault}" for fault in faults]
     notes += [f"Skipped {len(names)} file(s), such as {names[0]}: {why}." for why, names in skipped.items()]
     if not documents:
-        cause = "holds neither GUM, RST-DT nor any usable rs3, rs4 or dis file."
+        cause = "holds neither GUM, RST-DT nor any usable rs3, rs4, dis or JSON file."
         raise FormatError(folder, None, " ".join([cause, *notes]))
     return documents
+
+
+def _holds_results(path: Path, relative: Path) -> bool:
+    """A folder may also have other JSON, such as a training run's."""
+    is_json = path.suffix.lower() in _RESULT_SUFFIXES and "_work" not in relative.parts
+    return is_json and all(f'"{key}"' in read_text(path) for key in ("edus", "relations"))
+
+
+def _is_parse(document: Document) -> bool:
+    """Whether a parser made its tree, or some of it."""
+    return any(node.checked or node.score is not None for node in document.nodes())
+
+
+def _checked(document: Document) -> int:
+    return sum(relation.checked for relation in document.relations())
+
+
+def _note_parses(corpus: Corpus, documents: Mapping[str, Document], checked_only: bool) -> None:
+    parses = list(filter(_is_parse, documents.values()))
+    corpus.has_parses, checked = bool(parses), sum(map(_checked, parses))
+    if unchecked := sum(len(each.relations()) for each in parses) - checked:
+        use = "They are not learned." if checked_only else "They count as right, unless you set checked_only."
+        corpus.notes.append(
+            f"{checked:,} relation(s) are checked, and {unchecked:,} are a parser's own. {use}"
+        )
 
 
 def _assign_splits(
@@ -135,8 +173,25 @@ def _split_folder(name: str) -> str | None:
     return _SPLIT_FOLDERS.get(top.lower()) if slash else None
 
 
-def from_annotated(name: str, genre: str, document: Document) -> Document:
-    """An annotated file as a corpus's document. Its sentences are found here."""
+def from_annotated(name: str, genre: str, document: Document, guesses: bool = False) -> Document:
+    """An annotated file as a corpus's document. Its sentences are found here, if it has none.
+
+    With ``guesses``, each relation that is not checked has a score, which keeps it out of training.
+    """
+    tree = tuple(
+        Relation(r.start, r.split, r.end, r.nuclearity, r.label, 0.0 if guesses and not r.checked else None)
+        for r in document.relations()
+    )
+    if document.sentences:  # With its blocks, its markup is left out as it was when it was parsed.
+        return Document(
+            id=name,
+            text=document.text,
+            blocks=document.find_blocks(),
+            sentences=document.sentences,
+            edus=document.edus,
+            roots=build_forest(tree, len(document.edus)),
+            own_keys={"genre": genre, "markers": [""] * len(document.sentences)},
+        )
     sentences, done = [], 0
     for group in document.edu_groups():
         edus = document.edus[group.start : group.stop]
@@ -145,5 +200,4 @@ def from_annotated(name: str, genre: str, document: Document) -> Document:
         is_first = "\n\n" in document.text[done:start]
         sentences.append(CorpusSentence(document.text[start:end], spans, starts_paragraph=is_first))
         done = end
-    tree = tuple(replace(each, flat=False, signals=None) for each in document.relations())
     return corpus_document(name, genre, sentences, tree)

@@ -28,6 +28,7 @@ def read_corpus(
     detokenize: bool = False,
     needed: Sequence[str] = SPLITS,
     earlier_splits: Mapping[str, str] | None = None,
+    checked_only: bool = False,
 ) -> Corpus:
     """A corpus as ``load_corpus`` takes it. The ``needed`` splits must have sentences.
 
@@ -48,7 +49,7 @@ def read_corpus(
         corpus = (
             read_gum(source)
             if is_gum(source)
-            else read_folder(source, skip_bad_files, detokenize, earlier_splits)
+            else read_folder(source, skip_bad_files, detokenize, earlier_splits, checked_only)
         )
     if empty := [split for split in needed if not corpus.splits[split]]:
         cause = f"read as {corpus.name}, it has no sentences for {', '.join(empty)}."

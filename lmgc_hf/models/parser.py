@@ -53,11 +53,15 @@ class ChartParser(RelationInventory, WordEncoderPart):
     def forward(
         self, sentences: Sequence[Sentence], states: Sequence[Tensor] | None = None
     ) -> dict[str, Tensor]:
-        """``loss``: the summed negative log-likelihood of the trees. Sentences without one add nothing."""
+        """``loss``: the summed negative log-likelihood of the trees. Sentences without one add nothing.
+
+        Where a sentence has ``kept`` nodes, all trees that have those count as its tree.
+        """
         states = self.encode(sentences) if states is None else states
         label_ids = {tuple(pair): index for index, pair in enumerate(self.config.relations)}
         parsed = [index for index, sentence in enumerate(sentences) if sentence.tree]
         trees = [sentences[index].tree or () for index in parsed]
+        kept = [sentences[index].kept for index in parsed]
         # Distributed training needs a gradient for every weight, even from a batch without trees.
         loss = 0 * self._score_splits(states[0][[0, 0]], torch.tensor([[0, 1, 2]]))[0, 0, 0]
         charts = self._charts(
@@ -73,8 +77,13 @@ class ChartParser(RelationInventory, WordEncoderPart):
                 )
                 for position, row in enumerate(rows)
                 for node in trees[row]
+                if not kept[row]
             ]
-            loss = loss + log_partition(scores, size).sum() - scores[tuple(torch.tensor(gold).T)].sum()
+            chosen = scores[tuple(torch.tensor(gold, dtype=torch.long).view(-1, 3).T)]
+            loss = loss + log_partition(scores, size).sum() - chosen.sum()
+            for position in (position for position, row in enumerate(rows) if kept[row]):
+                allowed = self._allowed(kept[rows[position]], size).to(scores.device)
+                loss = loss - log_partition(scores[position].masked_fill(~allowed, -1e4)[None], size).sum()
         return {"loss": loss}
 
     @torch.no_grad()

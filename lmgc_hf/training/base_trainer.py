@@ -14,6 +14,7 @@ from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.models.segmenter import CRFSegmenter
 from lmgc_hf.training.examples import choice_scores
 from lmgc_hf.training.imitation import Imitation
+from lmgc_hf.training.sentences import without_guesses
 from lmgc_hf.training.settings import BaseSettings
 from lmgc_hf.training.token_budget import Examples, TokenBudgetTrainer
 from lmgc_hf.training.windows import JointLoss, WindowExamples
@@ -37,7 +38,7 @@ class SentenceExamples:
         self._restyled: dict[tuple[Any, ...], list[Sentence]] = {}
 
     def collate(self, indices: Sequence[int], rng: random.Random) -> dict[str, Any]:
-        return {"sentences": [self._shown(self.sentences[index], rng) for index in indices]}
+        return {"sentences": [without_guesses(self._shown(self.sentences[index], rng)) for index in indices]}
 
     def _shown(self, gold: Sentence, rng: random.Random) -> Sentence:
         styles = [style for style, share in self.shares.items() if rng.random() < share]

@@ -17,7 +17,7 @@ from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.models.configuration import LinkerConfig
 from lmgc_hf.text.languages import main_languages
 from lmgc_hf.training.link_examples import sentence_links
-from lmgc_hf.training.sentences import passages
+from lmgc_hf.training.sentences import beside_known_relations, passages
 from lmgc_hf.training.settings import Recipe, TrainingSettings
 
 logger = logging.getLogger(__name__)
@@ -27,7 +27,12 @@ def read_training_corpus(
     recipe: Recipe, data_dir: Path, earlier_splits: Mapping[str, str] | None = None
 ) -> Corpus:
     """The corpus in ``data_dir``, or the recipe's ``corpora`` below it."""
-    read = partial(read_corpus, skip_bad_files=recipe.skip_bad_files, earlier_splits=earlier_splits)
+    read = partial(
+        read_corpus,
+        skip_bad_files=recipe.skip_bad_files,
+        earlier_splits=earlier_splits,
+        checked_only=recipe.checked_only,
+    )
     if not recipe.corpora:
         return read(data_dir, recipe.sentence_file, recipe.ptb_dir, detokenize=recipe.detokenize)
     return mix_corpora(
@@ -57,6 +62,9 @@ class TrainingData:
         self.name = corpus.name if is_named else data_dir.resolve().name
         self.splits = {split: sentences_of(documents) for split, documents in corpus.splits.items()}
         kept = {split: short(sentences, recipe.max_words) for split, sentences in self.splits.items()}
+        held_out = corpus.splits["validation"]
+        if self.has_guesses:  # Nothing can be chosen or calibrated by trees that are partly a parser's.
+            kept["train"], kept["validation"], held_out = beside_known_relations(kept["train"]), [], []
         self.train = sample(kept["train"], recipe.max_train_sentences)
         self.validation = sample(kept["validation"], recipe.max_validation_sentences)
         self.test = kept["test"]
@@ -64,10 +72,15 @@ class TrainingData:
         self.validated = short(self.for_rerankers(self.validation), longest)
         self._check_has_trees(data_dir)
         self.link_train = self._documents_with_links() if recipe.linker else []
-        drawn = _sample_documents(corpus.splits["validation"], recipe.max_validation_sentences)
+        drawn = _sample_documents(held_out, recipe.max_validation_sentences)
         self.link_validation = whole_trees(drawn) if self.link_train else []
         self.signal_train = self._documents_with_signals() if recipe.signals else []
         self.signal_validation = with_annotated_signals(drawn) if self.signal_train else []
+
+    @cached_property
+    def has_guesses(self) -> bool:
+        """Whether some relations are a parser's own, and not to be learned."""
+        return any(node.score is not None for each in self.corpus.documents("all") for node in each.nodes())
 
     def train_for(self, *sections: TrainingSettings | None) -> list[Sentence]:
         """The training sentences, and their passages if one of these sections of the recipe takes them."""
@@ -99,6 +112,11 @@ class TrainingData:
         return short(passages(self.train), self.recipe.max_words)
 
     def _check_has_trees(self, data_dir: Path) -> None:
+        if self.has_guesses and not any(sentence.tree for sentence in self.train):
+            raise ValueError(
+                f"{data_dir}: no sentence with several EDUs in the training documents has a checked relation "
+                "in or beside it; check more, or leave out checked_only"
+            )
         if not any(sentence.tree for sentence in self.splits["train"]):
             raise ValueError(
                 f"{data_dir}: no relation in the training documents lies inside a sentence, so the parser "

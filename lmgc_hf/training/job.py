@@ -9,6 +9,7 @@ import logging
 import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +73,17 @@ class Job:
     def source_linker(self) -> TopDownLinker | None:
         """The linker that the run trains further, if any."""
         return self.source.model.linker if self.source and self.recipe.fine_tuning else None
+
+    @cached_property
+    def keeps_relations(self) -> bool:
+        """Whether the corpus corrects parses in the source's labels. A few of those lack most relations."""
+        corpus, model = self.data.corpus, self.source and self.source.model
+        if not (model and corpus.has_parses):
+            return False
+        known = {*model.parser.labels, *(model.linker.labels if model.linker else ())}
+        return all(
+            each.label in known for document in corpus.documents("all") for each in document.relations()
+        )
 
     @property
     def runtime(self) -> Runtime:

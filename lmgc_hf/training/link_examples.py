@@ -80,7 +80,7 @@ def sentence_links(document: Document, longest: int) -> Iterator[tuple[range, Tr
                 split = widest(start, end)
                 links.append(replace(joints[split], start=start, split=split, end=end).shifted(-first))
                 pending += [(start, split), (split, end)]
-        if links:
+        if any(link.score is None for link in links):
             yield range(first, last), in_tree_order(links)
 
 

@@ -42,11 +42,12 @@ def nuclear_sentences(links: Sequence[Relation]) -> list[tuple[int, int]]:
 
 @dataclass(frozen=True)
 class Targets:
-    """A run's links as tensors.
+    """A run's links as tensors, less any that a parser guessed.
 
     Attributes:
         widths: Each link's number of sentences, in its whole tree.
         attachments: For each sentence, the relation by which it depends on another, or -1 for the root.
+            It is empty if that rests on guesses.
     """
 
     edges: Tensor
@@ -64,9 +65,10 @@ class Targets:
         dependents = torch.tensor(
             [left if link.nuclearity == "SN" else right for link, (left, right) in pairs]
         )
-        return cls(
-            edges, own, edges[2] - edges[0], torch.full((len(links) + 1,), -1).index_put((dependents,), own)
-        )
+        attachments = torch.full((len(links) + 1,), -1).index_put((dependents,), own)
+        known = torch.tensor([link.score is None for link in links])
+        widths = edges[2] - edges[0]
+        return cls(edges[:, known], own[known], widths[known], attachments if known.all() else own[:0])
 
     def within(self, start: int, end: int) -> "Targets":
         """The links that split inside these sentences, cut off at their ends. They are a tree again."""
@@ -113,7 +115,7 @@ class LinkLoss(nn.Module):
 
         before, own, width = self.side(context.sentences).split(self.side_sizes, 1)
         side = _loss(before[splits].log_softmax(1), classes) + _loss(
-            own.log_softmax(1), class_of[attachments]
+            own[: len(attachments)].log_softmax(1), class_of[attachments]
         )
         loss = loss + _SIDE_TASK_WEIGHT * (side + (width[splits, 0] + 1.5 - widths.log()).square().sum())
         if self.average is None:

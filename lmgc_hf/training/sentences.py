@@ -6,6 +6,7 @@ from itertools import groupby, pairwise
 
 from lmgc_hf.data.corpus import starts_paragraph
 from lmgc_hf.document import Document
+from lmgc_hf.document.constraints import Constraints
 from lmgc_hf.document.edus import edus_at
 from lmgc_hf.document.sentence import Sentence
 
@@ -16,6 +17,28 @@ def relation_inventory(sentences: Iterable[Sentence]) -> list[list[str]]:
     if not pairs:
         raise ValueError("no training sentence has a tree of two or more EDUs")
     return [list(pair) for pair in sorted(pairs)]
+
+
+def beside_known_relations(sentences: Sequence[Sentence]) -> list[Sentence]:
+    """Those whose EDUs someone has seen: a relation that is no guess splits in them, or at their edge."""
+    seen: list[Sentence] = []
+    for _, group in groupby(sentences, lambda each: each.document.id):
+        own = list(group)
+        document = own[0].document
+        splits = [each.split for each in document.relations() if each.score is None]
+        beside = {document.edus[edu].sentence for split in splits for edu in (split - 1, split)}
+        seen += [each for each in own if each.index in beside]
+    return seen
+
+
+def without_guesses(sentence: Sentence) -> Sentence:
+    """Where a parser guessed at part of its tree, any tree with the other relations counts as right."""
+    known = tuple(each for each in sentence.tree or () if each.score is None)
+    if len(known) == len(sentence.tree or ()):
+        return sentence
+    spans = {span for r in known for span in ((r.start, r.split), (r.split, r.end), (r.start, r.end))}
+    kept = Constraints(frozenset((start, end) for start, end in spans if end - start > 1), known)
+    return replace(sentence, kept=kept) if known else replace(sentence, tree=None)
 
 
 def split_into_folds(sentences: Sequence[Sentence], count: int) -> list[list[Sentence]]:

@@ -238,6 +238,7 @@ class Recipe:
     fine_tuning: FineTuningSettings | None = None
     skip_bad_files: bool = False
     detokenize: bool = False
+    checked_only: bool = False
     corpora: dict[str, CorpusSettings] | None = None
     signals: SignalSettings | None = None
 

@@ -20,7 +20,7 @@ from lmgc_hf.runtime.batching import BatchLimits
 from lmgc_hf.runtime.encoders import Runtime
 from lmgc_hf.training.link_examples import sentence_links
 from lmgc_hf.training.link_objective import LinkLoss, Targets
-from lmgc_hf.training.sentences import passages, relation_kinds
+from lmgc_hf.training.sentences import passages, relation_kinds, without_guesses
 from lmgc_hf.training.settings import BaseSettings
 
 _SUBWORDS_PER_WORD = 1.25
@@ -100,7 +100,7 @@ class _Written:
             for run, targets in self.links:
                 if (high := min(end, run.stop)) - (low := max(start, run.start)) > 1:
                     own = targets.within(low - run.start, high - run.start)
-                    excerpt.links.append((slice(low - start, high - start), own))
+                    excerpt.links += [(slice(low - start, high - start), own)] if len(own.relations) else []
         return excerpt
 
 
@@ -182,7 +182,7 @@ class JointLoss(nn.Module):
                 parsed_states.append(torch.cat(own)[first_word - excerpt.first_word :][: len(passage.words)])
             for run, targets in excerpt.links:
                 loss = loss + self._link_loss(excerpt.sentences[run], excerpt.places[run], own[run], targets)
-        loss = loss + self.model.parser(parsed, parsed_states)["loss"]
+        loss = loss + self.model.parser(list(map(without_guesses, parsed)), parsed_states)["loss"]
         return {"loss": loss, "sentences": sentences, "states": states}
 
     def _link_loss(

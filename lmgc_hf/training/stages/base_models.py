@@ -106,7 +106,8 @@ def train_base_models(job: Job) -> BaseModels:
             recipe.fine_tuning, model="", calibration_folds=FineTuningSettings.calibration_folds
         )
         inputs = [settings, digest_weights(source.model), *_data_inputs(job, epoch, data.validation)]
-        inputs += [digest_trees(data.corpus)] if source.model.segmenter.config.window_words > 1 else []
+        reads_trees = source.model.segmenter.config.window_words > 1 or data.corpus.has_parses
+        inputs += [digest_trees(data.corpus)] if reads_trees else []
         folder = job.stage("base", inputs, partial(fine_tune_base_models, job, data.train))
         return BaseModels.of(folder)
     epoch, imitation = distil(job, epoch)
@@ -153,12 +154,14 @@ def fine_tune_base_models(job: Job, train: list[Sentence], folder: Path) -> None
     """Leave in ``folder`` the source's segmenter and parser, trained further on these sentences."""
     tuning, validation = job.recipe.fine_tuning, job.data.validation
     assert tuning and job.source
-    model = copy.deepcopy(relabelled_base_models(job.source.model, train))
+    model = copy.deepcopy(relabelled_base_models(job.source.model, train, job.keeps_relations))
     settings = BaseSettings("", epochs=tuning.epochs, masked_share=tuning.masked_share, **tuning.shared)
     if model.segmenter.config.window_words > 1 and job.source_linker:
         names = {each.document.id for each in train}
         examples = link_examples(job.source.model, [each for each in job.data.link_train if each.id in names])
-        model.linker = relabelled_linker(job.source_linker, examples) if examples else None
+        model.linker = (
+            relabelled_linker(job.source_linker, examples, job.keeps_relations) if examples else None
+        )
     validation = validation if len(validation) >= _FEWEST_TO_CHOOSE_BY else []
     set_seed(job.recipe.seed)
     _train(job, model, settings, job.data.weighted(train), validation, folder, fewest_steps=tuning.min_steps)

@@ -59,7 +59,7 @@ def calibrate(job: Job, model: RSTModel, folds: Sequence[Json], folder: Path) ->
 
 def score_folds(job: Job, base: BaseModels) -> list[Json]:
     """More outcomes for a fine-tuning with little validation, from models that each lack a fold."""
-    if not job.recipe.fine_tuning:
+    if not job.recipe.fine_tuning or job.data.has_guesses:
         return []
     folds = _folds(job.data, job.recipe.fine_tuning.calibration_folds)
     inputs = [base.name, job.recipe.linker, digest_trees(job.data.corpus)]

@@ -124,4 +124,7 @@ def consult_teacher(teacher: RSTModel, documents: Sequence[Document], folder: Pa
 def read_parses(folder: Path) -> list[Document]:
     """The teacher's trees, as documents of a corpus."""
     lines = (line for path in sorted(folder.glob("*.jsonl")) for line in path.read_bytes().splitlines())
-    return [Document.from_dict(json.loads(line)) for line in lines]
+    documents = [Document.from_dict(json.loads(line)) for line in lines]
+    for node in (node for document in documents for node in document.nodes()):
+        node.score = None
+    return documents

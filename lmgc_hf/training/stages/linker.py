@@ -58,7 +58,7 @@ def fitted_linker(job: Job, base: BaseModels, examples: Sequence[Example]) -> To
     start = TopDownLinker.from_pretrained(base.linker, dtype="float32") if base.linker else job.source_linker
     if start is None:
         return new_linker(settings, examples, seed)
-    linker = relabelled_linker(start.cpu(), examples)
+    linker = relabelled_linker(start.cpu(), examples, job.keeps_relations)
     set_seed(seed)
     return _train(
         linker, replace(settings, epochs=tuning.linker_epochs) if tuning else settings, examples, seed
@@ -82,10 +82,17 @@ def _train(
 ) -> TopDownLinker:
     """The linker has the examples' relations. It is small, so it trains on the CPU, a document a step."""
     rng = random.Random(seed)
-    short = [(each, link) for each in examples for link in each.links if link.end - link.start <= SHORT_TEXT]
+    short = [
+        (each, link)
+        for each in examples
+        for link in each.links
+        if link.end - link.start <= SHORT_TEXT and link.score is None
+    ]
 
     def step_loss(objective: LinkLoss, index: int) -> Tensor:
-        excerpts = [example.under(link) for example, link in rng.choices(short, k=settings.excerpts)]
+        excerpts = [
+            example.under(link) for example, link in rng.choices(short, k=settings.excerpts if short else 0)
+        ]
         return torch.stack([loss_of(objective, example) for example in (examples[index], *excerpts)]).sum()
 
     def loss_of(objective: LinkLoss, example: Example) -> Tensor:

@@ -40,9 +40,17 @@ def blends(new: Inventory, old: Inventory, evidence: Tensor) -> Tensor:
     return counts / counts.sum(1, keepdim=True)
 
 
-def relabelled_base_models(model: RSTModel, golds: Sequence[Sentence]) -> RSTModel:
-    """The model's segmenter, with a copy of its parser that produces the relations of these sentences."""
-    old, new = model.parser.relations, relation_inventory(golds)
+def _joined(one: Inventory, other: Inventory) -> list[list[str]]:
+    return [list(pair) for pair in sorted({*map(tuple, one), *map(tuple, other)})]
+
+
+def relabelled_base_models(model: RSTModel, golds: Sequence[Sentence], keep: bool = False) -> RSTModel:
+    """The model's segmenter, with a copy of its parser that produces the relations of these sentences.
+
+    With ``keep``, it produces its own too.
+    """
+    old = model.parser.relations
+    new = _joined(relation_inventory(golds), old if keep else ())
     evidence = torch.zeros(len(new), len(old))
     proposed = base_candidates(model, golds, _CANDIDATES, model.runtime(), ["tree"])
     for index, candidates in proposed["tree"].items():
@@ -76,10 +84,12 @@ def relabel_reranker(
 
 
 @torch.no_grad()
-def relabelled_linker(linker: TopDownLinker, examples: Sequence[Example]) -> TopDownLinker:
+def relabelled_linker(
+    linker: TopDownLinker, examples: Sequence[Example], keep: bool = False
+) -> TopDownLinker:
     """A copy of the linker that produces the relations of these examples, and is not yet calibrated."""
     old, config = linker.relations, copy.deepcopy(linker.config)
-    new = [list(pair) for pair in sorted({(x.nuclearity, x.label) for each in examples for x in each.links})]
+    new = _joined([(x.nuclearity, x.label) for each in examples for x in each.links], old if keep else ())
     evidence = torch.zeros(len(new), len(old))
     for example in examples:
         view, edges = example.plain, np.array([(x.start, x.split, x.end) for x in example.links]).T

@@ -12,10 +12,11 @@ from lmgc_hf.data.splits import recorded_texts
 from lmgc_hf.document.schema import without
 from lmgc_hf.evaluation.documents import TreeScores
 from lmgc_hf.evaluation.summary import summarize
+from lmgc_hf.models.options import Options
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.text.printing import Table
 from lmgc_hf.training.corpora import TrainingData, whole_trees
-from lmgc_hf.training.job import Job, Source, digest_sentences, digest_weights, fingerprint
+from lmgc_hf.training.job import Job, Source, digest_sentences, digest_trees, digest_weights, fingerprint
 
 logger = logging.getLogger(__name__)
 
@@ -52,6 +53,7 @@ def score_source(job: Job) -> Json:
         write_json(folder / _SCORES, _test_scores(model, job.data) | {"labels": model.parser.labels})
 
     inputs = [digest_weights(model), digest_sentences(job.data.test)]
+    inputs += [digest_trees(job.data.corpus)] if job.data.has_guesses else []
     return read_json(job.solo_stage("scores_before", inputs, work) / _SCORES)
 
 
@@ -66,6 +68,11 @@ def write_report(job: Job, model: RSTModel, before: Json, signals: Json, folder:
         trees["validation"] = TreeScores(model, data.link_validation).summary(corpora=data.corpus.members)
     if job.source and job.recipe.keeps_parts:
         _record_added_parts(job, model, report, {"document_trees": trees, "signals": signals}, folder)
+        return
+    if job.source and data.has_guesses:
+        after = _test_scores(model, data)
+        write_json(folder / REPORT_FILE, report | {"ancestors": _ancestors(job.source)})
+        print(_checked_before_and_after(before, after).to_text())
         return
     if job.source:
         after = _test_scores(model, data)
@@ -113,10 +120,23 @@ def _ancestors(source: Source) -> list[Json]:
 
 
 def _test_scores(model: RSTModel, data: TrainingData) -> Json:
+    if data.has_guesses:
+        golds = data.corpus.splits["test"]
+        parses = model.predict(golds, Options(scope="document" if model.linker else "sentence"))
+        known = [{each for each in gold.relations() if each.score is None} for gold in golds]
+        found = sum(len(own.intersection(each.relations())) for own, each in zip(known, parses, strict=True))
+        return {"checked": sum(map(len, known)), "found": found}
     scores = {"sentences": summarize(model, data.test, data.corpus.members)}
     if model.linker is not None and (documents := whole_trees(data.corpus.splits["test"])):
         scores["documents"] = TreeScores(model, documents).summary(corpora=data.corpus.members)
     return scores
+
+
+def _checked_before_and_after(before: Json, after: Json) -> Table:
+    title = f"The {after['checked']:,} checked relation(s) of the test split"
+    note = "Trees that are partly a parser's cannot calibrate a model, so it gives no scores."
+    row = ["Found from their EDUs", *(f"{each['found']:,}" for each in (before, after))]
+    return Table(title, ["", "Before", "After"], [row], note)
 
 
 def _before_and_after(model: RSTModel, data: TrainingData, before: Json, after: Json) -> Table:

@@ -176,7 +176,7 @@ def _fine_tuned(job: Job, base: BaseModels, kind: str) -> Rerankers | None:
     def work(start: Path, folder: Path) -> None:
         reranker, shown = load_part(start, dtype="float32"), examples()
         set_seed(seed)
-        relabel_reranker(reranker, sorted(labels_of(train)), job.descriptions)
+        relabel_reranker(reranker, base.load(job).parser.labels, job.descriptions)
         _train(job, reranker, settings, seed, shown, validation, folder, fewest_steps=tuning.min_steps // 2)
 
     inputs = [base.name, fingerprint(job.descriptions), k]
