@@ -3,7 +3,7 @@
     python benchmarks/reranking.py --data_dir GUM --model default
 
 Each document is reranked with the mixing weight that is tuned on all the others. A reranker that the model
-asks about every candidate is also scored alone. Trees are over gold EDUs.
+asks about every candidate is also scored alone. Trees are over gold EDUs, and links over gold sentences.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ import torch
 from lmgc_hf.data.conditions import sample, short
 from lmgc_hf.data.corpus import sentences_of
 from lmgc_hf.data.reading import read_corpus
+from lmgc_hf.document import Document
 from lmgc_hf.document.labels import coarse_labels
 from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.models.roles import load_part
@@ -25,8 +26,16 @@ from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.pipelines.pipeline import load_pipeline
 from lmgc_hf.reranking import Mixing, score_candidates
 from lmgc_hf.scoring.scorer import Scorer
+from lmgc_hf.scoring.statistics import Counts, paired_bootstrap
+from lmgc_hf.training.corpora import whole_trees
 from lmgc_hf.training.examples import KINDS, make_candidates
 from lmgc_hf.training.stages.mixing import tune_mixing
+from lmgc_hf.training.stages.shared_reranker import (
+    LABEL_WEIGHTS,
+    SHAPE_WEIGHTS,
+    best_link_weights,
+    right_links,
+)
 
 
 class Comparison:
@@ -58,6 +67,21 @@ class Comparison:
         others = [index for index, name in enumerate(self.documents) if name != document]
         examples, groups = [self.examples[index] for index in others], [scored[index] for index in others]
         return tune_mixing(self.kind, self.margin, examples, groups, scoring)
+
+
+def compare_links(model: RSTModel, golds: Sequence[Document]) -> None:
+    right, sizes = right_links(model, golds), [len(gold.sentences) - 1 for gold in golds]
+    weights = [best_link_weights(right.sum(0) - own) for own in right]
+    mixed = [
+        own[SHAPE_WEIGHTS.index(a), LABEL_WEIGHTS.index(b)]
+        for own, (a, b) in zip(right, weights, strict=True)
+    ]
+    base, ours = (
+        [Counts(int(n), size, size) for n, size in zip(own, sizes, strict=True)]
+        for own in (right[:, 0, 0], mixed)
+    )
+    for name, own, p in (("Base model", base, ""), ("Mixed", ours, f"{paired_bootstrap(ours, base):.4f}")):
+        print(f"| link | {sum(sizes) + len(sizes)} | {name} | {sum(own, Counts()).f1:.2f} | {p} |")
 
 
 def shared_arguments(description: str) -> argparse.ArgumentParser:
@@ -98,6 +122,8 @@ def main() -> None:
                 print(
                     f"| {kind} | {len(own.pairs)} | {name} | {own.total(metric).f1:.2f} | {p} |", flush=True
                 )
+    if model.link_rerankers:
+        compare_links(model, whole_trees(read_corpus(args.data_dir).splits["validation"]))
 
 
 if __name__ == "__main__":

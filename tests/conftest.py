@@ -1,6 +1,7 @@
 """Shared fixtures. Imports are inside them, so that tests of plain Python do not wait for torch."""
 
 import os
+import shutil
 import socket
 import tempfile
 
@@ -49,6 +50,22 @@ def tiny_model_dir(tmp_path_factory, tiny_backbone, tiny_gum):
     folder = tmp_path_factory.mktemp("model")
     Run(tiny_recipe(tiny_backbone), tiny_gum, folder).train()
     calibrate(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shared_reranker_dir(tmp_path_factory, tiny_model_dir, tiny_backbone, tiny_gum):
+    """The same base models, with one reranker for segmentations, trees and links."""
+    from lmgc_hf.training.run import WORK_FOLDER, Run
+    from tests.tiny import tiny_recipe
+
+    folder = tmp_path_factory.mktemp("shared")
+    shutil.copytree(tiny_model_dir / WORK_FOLDER, folder / WORK_FOLDER)
+    settings = {"backbone": tiny_backbone, "layers": 1, "lora_rank": 4, "lead_words": 3, "epochs": 6}
+    settings |= {"batch_tokens": 256, "learning_rate": 0.01, "segmentation_margin": 30, "tree_margin": 30}
+    overrides = {f"reranker.{name}": str(value) for name, value in settings.items()}
+    recipe = tiny_recipe(tiny_backbone, segmentation_reranker="null", tree_reranker="null", **overrides)
+    Run(recipe, tiny_gum, folder, overwrite=True).train()
     return folder
 
 

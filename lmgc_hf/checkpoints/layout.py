@@ -61,7 +61,7 @@ def listed_parts(folder: Path) -> list[str]:
     """The subfolders of the whole parser in ``folder``; none if it holds a single part, or anything else."""
     config = read_json(folder / CONFIG_FILE)
     parts = config.get("parts", {}) if config.get("model_type") == "lmgc-rst" else {}
-    return [name for names in parts.values() for name in names]
+    return list(dict.fromkeys(name for names in parts.values() for name in names))
 
 
 def is_model_file(name: str, parts: Container[str]) -> bool:

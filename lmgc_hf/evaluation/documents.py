@@ -9,6 +9,7 @@ from lmgc_hf.data.corpus import from_member
 from lmgc_hf.document import Document
 from lmgc_hf.document.labels import label_classes
 from lmgc_hf.document.trees import confident
+from lmgc_hf.models.cache import Cache
 from lmgc_hf.models.options import Options
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.scoring.scorer import PARSEVAL, Bracketing, Classes, Pair, Scorer
@@ -63,9 +64,12 @@ class TreeScores:
                 analyses = model.decode(
                     [view for each in documents for view in each.sentence_views()], options
                 )
+                cache: Cache = {}
                 self._scorers[name + suffix] = {
                     level: Scorer(
-                        written, model.annotate(documents, analyses, replace(options, labels=level)), classes
+                        written,
+                        model.annotate(documents, analyses, replace(options, labels=level), cache=cache),
+                        classes,
                     )
                     for level, classes in levels.items()
                 }

@@ -27,7 +27,9 @@ class VersionedConfig:
         kwargs.pop("auto_map", None)
         kwargs.pop(CHECKSUMS, None)
         # Whatever it was read from, it is saved for the earliest release that reads all of it.
-        self.format_version = 3 if getattr(self, "window_words", 1) > 1 else 2
+        self.format_version = (
+            3 if getattr(self, "window_words", 1) > 1 or getattr(self, "lead_words", 0) else 2
+        )
         if (stored := kwargs.pop("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
             raise CheckpointError(
                 f"this checkpoint has format version {stored}, and this release of lmgc-hf "
@@ -43,6 +45,7 @@ class RSTConfig(VersionedConfig, PreTrainedConfig):
         parts: For each role, its subfolders. A role with several rerankers is an ensemble.
         num_candidates: The paper's k at prediction.
         segmentation_mixing, tree_mixing: The fields of ``Mixing``. Empty means the paper's rule.
+        link_mixing: The fields of ``LinkMixing``.
         calibration: For ``fine`` and ``coarse`` labels, the weights that ``confidence`` turns into scores.
         quantize: Whether a CPU computes in int8, and a GPU in fp16, unless the caller says otherwise.
         languages: The codes of the languages that it was trained on. Empty means that they are not recorded.
@@ -54,13 +57,18 @@ class RSTConfig(VersionedConfig, PreTrainedConfig):
     num_candidates: int = 5
     segmentation_mixing: dict[str, Any] = field(default_factory=dict)
     tree_mixing: dict[str, Any] = field(default_factory=dict)
+    link_mixing: dict[str, Any] = field(default_factory=dict)
     calibration: dict[str, list[float]] = field(default_factory=dict)
     quantize: bool = False
     languages: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
-        """Parts are set after it is made, and only format 3 has a signal head."""
-        return super().to_dict() | ({"format_version": 3} if self.parts.get("signal_head") else {})
+        """Parts are set after it is made, and only format 3 has these, or one part in two roles."""
+        folders = [folder for own in self.parts.values() for folder in own]
+        is_new = any(map(self.parts.get, ("signal_head", "link_rerankers"))) or len(set(folders)) < len(
+            folders
+        )
+        return super().to_dict() | ({"format_version": 3} if is_new else {})
 
     def to_json_string(self, use_diff: bool = True) -> str:
         """With ``parts`` in the order in which they run, which cards follow. The stock method sorts them."""
@@ -178,6 +186,7 @@ class PLLRerankerConfig(VersionedConfig, MPNetConfig):
         label_tokens: Each label token's id in MPNet's vocabulary.
         label_descriptions: The subword ids of each label token's description.
         label_suffix: The ids that ``concatenate`` appends. They are seen, but never predicted or scored.
+        lead_words: In scoring labels, so many words of the sentence before are read too.
     """
 
     model_type = "lmgc-pll-reranker"
@@ -188,5 +197,6 @@ class PLLRerankerConfig(VersionedConfig, MPNetConfig):
     label_tokens: dict[str, int] = field(default_factory=dict)
     label_descriptions: dict[str, list[int]] = field(default_factory=dict)
     label_suffix: list[int] = field(default_factory=list)
+    lead_words: int = 0
     pretrained: dict[str, Any] | None = None
     lora_scaling: float | None = None

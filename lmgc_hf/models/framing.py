@@ -12,6 +12,7 @@ from lmgc_hf.document.edus import sentence_edges
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.document.trees import Tree, confident
 from lmgc_hf.models.analysis import Analysis, passage
+from lmgc_hf.models.linker.chart import Judge
 from lmgc_hf.models.options import Options
 
 
@@ -48,12 +49,16 @@ class Frame:
         shares = (self.kept.over(range(start, end + 1)) for start, end in pairwise(self.edges))
         return [analysis.keeping(kept) for analysis, kept in zip(analyses, shares, strict=True)]
 
-    def links(self, linker: Any, analyses: Sequence[Analysis], options: Options, scored: bool) -> Tree:
+    def links(
+        self, linker: Any, analyses: Sequence[Analysis], options: Options, scored: bool, judge: Judge | None
+    ) -> Tree:
         """The relations above the pieces."""
         if not self.needs_linker:
             return self.kept_links.relations
         kept = self.kept_links if self.is_whole else self.kept_links.with_runs(self.groups)
-        links = kept.laid_over(linker.link(passage(self.document, analyses), options.labels, scored, kept))
+        links = kept.laid_over(
+            linker.link(passage(self.document, analyses), options.labels, scored, kept, judge)
+        )
         needed = tuple(link for link in links if is_within_one(self.groups, link.start, link.end))
         above = tuple(link for link in links if not is_within_one(self.groups, link.start, link.end))
         return needed + confident(above, options.min_score or 0.0) if self.is_whole else needed

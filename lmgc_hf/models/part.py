@@ -103,6 +103,11 @@ class Part(Checkpoint):
     _last_check: tuple[list[tuple[int, int]], bool] = ([], False)
 
     @property
+    def owner(self) -> Self:
+        """The part whose weights these are: itself, unless it is another's view."""
+        return vars(self).get("_owner", self)
+
+    @property
     def needs_tokenizer(self) -> bool:
         """Whether it reads subwords itself."""
         return True
@@ -122,8 +127,8 @@ class Part(Checkpoint):
         backbone = self.get_submodule(self.backbone_prefix.removesuffix("."))
         if not runtime.quantize:
             return self.training_encoder or StockEncoder(backbone)
-        self._low_precision = low_precision_encoder(backbone, self._low_precision)
-        return self._low_precision
+        self.owner._low_precision = encoder = low_precision_encoder(backbone, self.owner._low_precision)
+        return encoder
 
     def is_as_trained(self) -> bool:
         """Whether it has the weights that its run left, apart from rounding to a lower precision."""

@@ -1,7 +1,9 @@
 """The places in a model's chain, what a part must do to take one, and loading the parts."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,6 +16,7 @@ from lmgc_hf.errors import CheckpointError
 from lmgc_hf.models.linker.part import TopDownLinker
 from lmgc_hf.models.parser import ChartParser
 from lmgc_hf.models.part import Checkpoint, Part
+from lmgc_hf.models.rerankers.linearization import EDU
 from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
 from lmgc_hf.models.segmenter import CRFSegmenter
 from lmgc_hf.models.signals.part import SignalHead
@@ -81,6 +84,8 @@ class Role:
         if not self.many:
             return value
         members = [value] if isinstance(value, Part) else list(value)
+        if self.schemes == ("e",):
+            members = [each.for_segmentation() if _is_shared(each) else each for each in members]
         for member in members:
             if self.schemes and member.config.scheme not in self.schemes:
                 raise ValueError(
@@ -98,6 +103,7 @@ ROLES = {
         Role("parser", required=True),
         Role("tree_rerankers", many=True, schemes=("s", "u", "r", "p")),
         Role("linker"),
+        Role("link_rerankers", many=True, schemes=("r",)),
         Role("signal_head"),
     )
 }
@@ -117,6 +123,21 @@ def register(*model_classes: type[Checkpoint]) -> None:
 register(CRFSegmenter, ChartParser, MPNetForPLLReranking, TopDownLinker, SignalHead)
 
 
+def _is_shared(part: Any) -> bool:
+    return part.config.scheme == "r" and EDU in part.config.label_tokens
+
+
+def subfolders(members: Mapping[str, Sequence[Hashable]]) -> dict[str, list[str]]:
+    """For the parts of each role. A reranker that has several roles is stored once."""
+    counts = Counter(part for own in members.values() for part in set(own))
+    shared = list(dict.fromkeys(part for own in members.values() for part in own if counts[part] > 1))
+    names = dict(zip(shared, Role("rerankers", many=True).folders(len(shared)), strict=True))
+    return {
+        role: [names.get(part, name) for part, name in zip(own, ROLES[role].folders(len(own)), strict=True)]
+        for role, own in members.items()
+    }
+
+
 def load_parts(folder: Path, listed: Mapping[str, list[str]], **kwargs: Any) -> dict[str, Any]:
     """The part or parts of each role, from the subfolders that a whole parser's config has ``listed``."""
     config = folder / "config.json"
@@ -127,7 +148,8 @@ def load_parts(folder: Path, listed: Mapping[str, list[str]], **kwargs: Any) -> 
     for name, role in ROLES.items():
         if not role.many and not role.required <= len(listed.get(name, ())) <= 1:
             raise CheckpointError(f"the checkpoint lacks a part: {config} must name one {name}")
-    loaded = {name: [load_part(folder / path, **kwargs) for path in paths] for name, paths in listed.items()}
+    load = cache(lambda path: load_part(folder / path, **kwargs))
+    loaded = {name: list(map(load, paths)) for name, paths in listed.items()}
     return {name: parts if ROLES[name].many else parts[0] for name, parts in loaded.items() if parts}
 
 

@@ -24,7 +24,8 @@ from lmgc_hf.models.framing import Frame
 from lmgc_hf.models.options import DEFAULT_OPTIONS, Options
 from lmgc_hf.models.parser import ChartParser
 from lmgc_hf.models.part import Checkpoint, Part
-from lmgc_hf.models.roles import ADDED_ROLES, ROLES, Parser, Segmenter, load_parts, register
+from lmgc_hf.models.rerankers.links import LinkJudge, LinkMixing
+from lmgc_hf.models.roles import ADDED_ROLES, ROLES, Parser, Segmenter, load_parts, register, subfolders
 from lmgc_hf.reranking import Mixing, Reranker, rerank
 from lmgc_hf.runtime.devices import chosen_device
 from lmgc_hf.runtime.encoders import Runtime
@@ -74,14 +75,14 @@ class RSTModel(Checkpoint):
         """Each part by its subfolder, in the order in which they run."""
         folders = self.folders_by_role()
         return {
-            path: part
+            path: part.owner
             for name in folders
             for path, part in zip(folders[name], self._members(name), strict=True)
         }
 
     def folders_by_role(self) -> dict[str, list[str]]:
         """The subfolders of each role's parts."""
-        return {name: role.folders(len(self._members(name))) for name, role in ROLES.items()}
+        return subfolders({name: [part.owner for part in self._members(name)] for name in ROLES})
 
     def _members(self, name: str) -> list[Part]:
         held = getattr(self, name)
@@ -138,7 +139,7 @@ class RSTModel(Checkpoint):
         )
         self.check(replace(reading, min_score=None))
         analyses = self.decode([view for each in frames for view in each.sentence_views()], reading, cache)
-        return self.annotate(documents, analyses, options, kept)
+        return self.annotate(documents, analyses, options, kept, cache)
 
     def _with_edus(self, document: Document, options: Options, cache: Cache | None) -> Document:
         """Relations to keep count EDUs, so a text that has none is segmented first."""
@@ -181,17 +182,33 @@ class RSTModel(Checkpoint):
         split = document.with_sentences(options.layout, options.language)
         if document.sentences or document.edus:
             return split
-        edus_only = replace(
-            options, scope="sentence", parse=False, rerank=False, num_candidates=1, signals=False
-        )
+        knows_sentences = getattr(self.segmenter, "sentence_head", None) is not None
 
-        def find_edu_starts(spans: list[Span]) -> set[int]:
+        @torch.no_grad()
+        def find_starts(spans: list[Span]) -> set[int]:
             suspects = replace(split, sentences=spans)
-            segmented = [each.sentence for each in self.decode(suspects.sentence_views(), edus_only)]
+            # They are not neighbours, so each is read alone.
+            views, segmented = (
+                [replace(each, context=None) for each in suspects.sentence_views()],
+                list[Sentence](),
+            )
+            for group in _groups(views):
+                states = self.segmenter.encode(group, self.runtime(options))
+                proposed = self.segmenter.propose(group, 1, self.runtime(options), states)
+                own = [
+                    view if view.edu_starts else best.sentence
+                    for view, [best] in zip(group, proposed, strict=True)
+                ]
+                segmented += self.segmenter.only_new_sentences(own, states) if knows_sentences else own
             return {edu.start for edu in suspects.with_analyses(segmented).edus}
 
         found = settled_sentences(
-            split.text, split.blocks, split.sentences, options.language, find_edu_starts
+            split.text,
+            split.blocks,
+            split.sentences,
+            options.language,
+            find_starts,
+            knows_sentences=knows_sentences,
         )
         return replace(split, sentences=found)
 
@@ -234,6 +251,7 @@ class RSTModel(Checkpoint):
         analyses: Sequence[Analysis],
         options: Options = DEFAULT_OPTIONS,
         kept: Sequence[Constraints] = (),
+        cache: Cache | None = None,
     ) -> list[Document]:
         """Step 3. Each document takes the analyses of its sentences, and the links between those."""
         remaining, inventory = iter(self.conclude(analyses, options)), self._inventory(options.labels)
@@ -241,9 +259,8 @@ class RSTModel(Checkpoint):
         for document, constraints in zip(documents, kept or [NOTHING] * len(documents), strict=True):
             frame = Frame(document, constraints, options.scope)
             own = frame.keeping(list(islice(remaining, len(document.sentences))))
-            links = frame.links(
-                self.linker, own, options, frame.needs_linker and self._scores_links(options.labels)
-            )
+            is_scored = frame.needs_linker and self._scores_links(options.labels)
+            links = frame.links(self.linker, own, options, is_scored, self.link_judge(options, cache))
             rivals = [each.trees[: options.top_k] for each in own] if options.top_k > 1 else []
             parsed = document.with_analyses([each.sentence for each in own], links, rivals)
             if constraints:
@@ -254,6 +271,13 @@ class RSTModel(Checkpoint):
         if options.signals:
             return self.signal_head.annotate(annotated, sentences, [each.states for each in analyses])
         return annotated
+
+    def link_judge(self, options: Options = DEFAULT_OPTIONS, cache: Cache | None = None) -> LinkJudge | None:
+        """The rerankers of links, if there are any and the options ask for them."""
+        if not (options.rerank and self.link_rerankers):
+            return None
+        mixing, known = LinkMixing(**self.config.link_mixing), {} if cache is None else cache
+        return LinkJudge(list(self.link_rerankers), mixing, self.runtime(options), known)
 
     def conclude(self, analyses: Sequence[Analysis], options: Options = DEFAULT_OPTIONS) -> list[Analysis]:
         """With the labels that were asked for, and with scores on the trees that will be shown."""

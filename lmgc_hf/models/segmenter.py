@@ -88,6 +88,14 @@ class CRFSegmenter(TaggingSegmenter, WordEncoderPart):
         ]
         return self.sentence_head(torch.cat(pairs).flatten(1))[:, 0].float()
 
+    def only_new_sentences(self, sentences: Sequence[Sentence], states: Sequence[Tensor]) -> list[Sentence]:
+        """Each with only those of its EDU boundaries at which a new sentence starts."""
+        is_new = iter((self.sentence_logits(sentences, states) > 0).tolist())
+        return [
+            replace(each, edu_starts=(0, *(start for start in each.edu_edges[1:-1] if next(is_new))))
+            for each in sentences
+        ]
+
     def _emissions(self, states: Sequence[Tensor]) -> Tensor:
         previous = torch.cat([nn.functional.pad(words, (0, 0, 1, -1)) for words in states])
         emissions = self.head(torch.cat([previous, torch.cat(list(states))], dim=-1))

@@ -1,6 +1,7 @@
-"""Sentence boundaries that rules cannot see outside English, and that a segmenter settles.
+"""Sentence boundaries that rules cannot see, and that a segmenter settles.
 
-It reads across the place, and starts an EDU there only if the words do not belong together.
+It reads across the place, and starts an EDU there only if the words do not belong together. One that has
+learned where sentences start is also asked in English, and in scripts without capitals.
 """
 
 from bisect import bisect_right
@@ -17,6 +18,7 @@ from lmgc_hf.text.words import Span, trimmed
 # Where a heading may have run into a sentence. An EDU that starts like this nearly always starts a sentence,
 # though not in English, which has "she said | John left".
 _BEFORE_CAPITAL = regex.compile(r"(?<=[\w)\]»])\s+(?=\p{Lu})")
+_CASELESS = regex.compile(r"\p{Lo}{2}")
 
 
 def settled_sentences(
@@ -26,22 +28,28 @@ def settled_sentences(
     language: str | None,
     find_edu_starts: Callable[[list[Span]], Collection[int]],
     knows_only_english: bool = False,
+    knows_sentences: bool = False,
 ) -> list[Span]:
     """The rules' sentences, cut at a doubtful place only if an EDU starts there.
 
     Args:
         find_edu_starts: Segments these spans, each as one sentence. It is called once at most.
         knows_only_english: Such a segmenter judges stops worse than the rules, so it is not asked.
+        knows_sentences: Whether it gives only the EDUs that start a sentence, which may then be anywhere.
     """
-    if not sentences or is_english(text, language):
+    lacks_breaks = has_lost_breaks(text, blocks)
+    is_open = lacks_breaks and knows_sentences
+    if not sentences or ((english := is_english(text, language)) and not is_open):
         return sentences
-    doubts = set(() if knows_only_english else doubtful_starts(text, blocks, language))
+    doubts = set(() if english or knows_only_english else doubtful_starts(text, blocks, language))
     sure = [start for start, _ in sentences if start not in doubts]
     spans = [trimmed(text, *span) for span in pairwise([*sure, sentences[-1][1]])]
-    if has_lost_breaks(text, blocks):
+    if lacks_breaks:
         doubts.update(gap.end() for span in spans for gap in _BEFORE_CAPITAL.finditer(text, *span))
+    if is_open:
+        doubts.update(span[0] for span in spans if _CASELESS.search(text, *span))
     if not doubts:
         return sentences
-    suspects = [spans[index] for index in sorted({bisect_right(sure, doubt) - 1 for doubt in doubts})]
-    starts = sorted({*sure, *doubts.intersection(find_edu_starts(suspects))})
+    found = find_edu_starts([spans[index] for index in sorted({bisect_right(sure, at) - 1 for at in doubts})])
+    starts = sorted({*sure, *(found if is_open else doubts.intersection(found))})
     return [trimmed(text, *span) for span in pairwise([*starts, sentences[-1][1]])]

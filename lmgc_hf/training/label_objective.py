@@ -8,7 +8,9 @@ from typing import Any
 import torch
 
 from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.document.trees import Relation
 from lmgc_hf.models.rerankers.linearization import EDU, NO_LABEL, Marker
+from lmgc_hf.models.rerankers.links import bracket_tokens, written_pair
 from lmgc_hf.models.rerankers.mpnet import Ids, MPNetForPLLReranking
 from lmgc_hf.runtime.tokens import pad_rows
 from lmgc_hf.training.examples import RerankingExample
@@ -25,7 +27,50 @@ Term = tuple[int, str, bool]
 Row = tuple[Ids, list[Term]]
 
 
-class BoundaryExamples:
+class SlotExamples:
+    """Rows with masked label slots."""
+
+    reranker: MPNetForPLLReranking
+    lengths: list[int]
+
+    def row(self, index: int, rng: random.Random) -> Row:
+        raise NotImplementedError
+
+    def collate(self, indices: Sequence[int], rng: random.Random) -> dict[str, Any]:
+        return _batch(self.reranker, [self.row(index, rng) for index in indices])
+
+
+class MixedExamples(SlotExamples):
+    """Those of several tasks, for a reranker that does them all."""
+
+    def __init__(self, tasks: Sequence[SlotExamples]) -> None:
+        self.reranker, self.lengths = tasks[0].reranker, [length for task in tasks for length in task.lengths]
+        self._rows = [(task, index) for task in tasks for index in range(len(task.lengths))]
+
+    def row(self, index: int, rng: random.Random) -> Row:
+        task, own = self._rows[index]
+        return task.row(own, rng)
+
+
+class PairExamples(SlotExamples):
+    """A row for each two sentences that a link joins, or that the linker wrongly takes to be joined."""
+
+    def __init__(
+        self, reranker: MPNetForPLLReranking, pairs: Sequence[tuple[Sentence, Sentence, Relation | None]]
+    ) -> None:
+        self.reranker, self._rows = reranker, list[Row]()
+        for left, right, link in pairs:
+            ids, places = written_pair(reranker, left, right)
+            tokens = bracket_tokens(link.nuclearity, link.label) if link else [NO_LABEL] * len(places)
+            if len(ids) <= reranker.max_length:
+                self._rows.append((ids, [(*slot, True) for slot in zip(places, tokens, strict=True)]))
+        self.lengths = [len(ids) for ids, _ in self._rows]
+
+    def row(self, index: int, rng: random.Random) -> Row:
+        return self._rows[index]
+
+
+class BoundaryExamples(SlotExamples):
     """A row for each sentence, with a slot at gold's boundaries and at the wrong candidates'.
 
     Gold always gets its slots. If unlikely wrong boundaries never did, a slot in an unlikely place would
@@ -40,31 +85,28 @@ class BoundaryExamples:
         for example, words in zip(examples, reranker.word_tokenizer([e.gold for e in examples]), strict=True):
             likely = _boundaries([example.gold, *example.within(_BOUNDARY_MARGIN)])
             unlikely = sorted(_boundaries([c.sentence for c in example.candidates]) - likely)
-            length = sum(map(len, words)) + 2 + len(likely)
+            length = sum(map(len, words)) + 2 + len(likely) + len(reranker.lead_ids(example.gold))
             if length + len(unlikely) > reranker.max_length:
                 self.too_long += 1
             elif likely or unlikely:
                 self._rows.append((example.gold, likely, unlikely))
                 self.lengths.append(length + len(unlikely) // _UNLIKELY_SAMPLING)
 
-    def collate(self, indices: Sequence[int], rng: random.Random) -> dict[str, Any]:
-        return _batch(self.reranker, [self._row(*self._rows[index], rng) for index in indices])
-
-    def _row(self, gold: Sentence, likely: set[int], unlikely: list[int], rng: random.Random) -> Row:
+    def row(self, index: int, rng: random.Random) -> Row:
+        gold, likely, unlikely = self._rows[index]
         count = (len(unlikely) + rng.randrange(_UNLIKELY_SAMPLING)) // _UNLIKELY_SAMPLING
         positions = sorted([*likely, *rng.sample(unlikely, count if likely else max(count, 1))])
         [words] = self.reranker.word_tokenizer([gold])
-        ids, places = self.reranker.write(
-            words, [Marker(position, EDU) for position in positions], masked=True
-        )
+        slots = [Marker(position, EDU) for position in positions]
+        ids, places = self.reranker.write(words, slots, masked=True, lead=self.reranker.lead_ids(gold))
         return ids, [
-            (place, EDU, position in gold.edu_edges)
+            (place, EDU if position in gold.edu_edges else NO_LABEL, True)
             for place, position in zip(places, positions, strict=True)
             for _ in range(1 if position in likely else _UNLIKELY_SAMPLING)
         ]
 
 
-class BracketExamples:
+class BracketExamples(SlotExamples):
     """A row for each sentence's gold tree, and one more where a wrong tree has another shape."""
 
     def __init__(self, reranker: MPNetForPLLReranking, examples: Sequence[RerankingExample]) -> None:
@@ -81,23 +123,20 @@ class BracketExamples:
                 self._rows += [(example, wrong_shape) for wrong_shape in kinds]
                 self.lengths += [len(ids)] * len(kinds)
 
-    def collate(self, indices: Sequence[int], rng: random.Random) -> dict[str, Any]:
-        rows = [
-            rng.choice(self._wrong_shapes(example))
-            if wrong_shape
-            else self._gold_row(example, rng.uniform(*_LABEL_MARGINS))
-            for example, wrong_shape in (self._rows[index] for index in indices)
-        ]
-        return _batch(self.reranker, rows)
+    def row(self, index: int, rng: random.Random) -> Row:
+        example, wrong_shape = self._rows[index]
+        if wrong_shape:
+            return rng.choice(self._wrong_shapes(example))
+        return self._gold_row(example, rng.uniform(*_LABEL_MARGINS))
 
     def _written(
         self, example: RerankingExample, margin: float
     ) -> list[tuple[Ids, list[tuple[int, Marker]]]]:
         """Gold and then the candidates within ``margin``: the masked ids, and each slot's place and label."""
         [words] = self.reranker.word_tokenizer([example.gold])
-        written = []
+        written, lead = [], self.reranker.lead_ids(example.gold)
         for labels in self.reranker.slots([example.gold, *example.within(margin)]):
-            ids, places = self.reranker.write(words, labels, masked=True)
+            ids, places = self.reranker.write(words, labels, masked=True, lead=lead)
             written.append((ids, list(zip(places, labels, strict=True))))
         return written
 

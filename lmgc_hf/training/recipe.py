@@ -23,6 +23,7 @@ _OTHER_PARTS = (
     "distillation",
     "segmentation_reranker",
     "tree_reranker",
+    "reranker",
 )
 _DEEPEST = 3  # As in candidates.proposer.epochs.
 
@@ -110,6 +111,9 @@ def _check(recipe: Recipe) -> None:
         raise _SettingError("base", "base must be set, unless bilstm_segmenter and svm_parser both are")
     if recipe.base and replaced:
         raise _SettingError("base", "base must be null when bilstm_segmenter and svm_parser replace it")
+    for name in ("segmentation_reranker", "tree_reranker") if recipe.reranker else ():
+        if getattr(recipe, name):
+            raise _SettingError(name, f"{name} must be null, since reranker does its job too")
     for kind, settings in recipe.rerankers.items():
         _check_reranker(f"{kind}_reranker", settings)
     candidates = recipe.candidates

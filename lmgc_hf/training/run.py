@@ -15,7 +15,7 @@ from lmgc_hf.checkpoints.layout import CONFIG_FILE, REPORT_FILE, Json, read_json
 from lmgc_hf.data.reading import describe_corpus
 from lmgc_hf.document.labels import read_descriptions
 from lmgc_hf.models.configuration import RSTConfig
-from lmgc_hf.models.roles import ROLES
+from lmgc_hf.models.roles import ROLES, subfolders
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.training.corpora import TrainingData, read_training_corpus
 from lmgc_hf.training.environment import Environment
@@ -27,6 +27,7 @@ from lmgc_hf.training.stages.calibration import calibrate, score_folds
 from lmgc_hf.training.stages.linker import train_linker
 from lmgc_hf.training.stages.report import record_of, score_source, write_report
 from lmgc_hf.training.stages.rerankers import Rerankers, check_rerankers, train_rerankers
+from lmgc_hf.training.stages.shared_reranker import train_shared_reranker
 from lmgc_hf.training.stages.signals import calibrate_signals, digest_signals, train_signal_head
 
 logger = logging.getLogger(__name__)
@@ -73,8 +74,11 @@ class Run:
             self.output.claim()
         before = score_source(job)
         base = train_base_models(job)
-        rerankers = train_rerankers(job, base)
         added = {"linker": train_linker(job, base), "signal_head": train_signal_head(job, base)}
+        is_shared = job.recipe.reranker is not None
+        rerankers = (
+            train_shared_reranker(job, base, added["linker"]) if is_shared else train_rerankers(job, base)
+        )
         folds = score_folds(job, base)
         if job.is_main:
             logger.info("assembling the model in %s", self.output.path)
@@ -138,10 +142,10 @@ def _assemble(
         parts[f"{kind}_rerankers"] = own.folders
         setattr(config, f"{kind}_mixing", asdict(own.mixing))
     config.architectures = [RSTModel.__name__]
-    config.parts = {role: ROLES[role].folders(len(parts[role])) for role in ROLES if parts.get(role)}
+    config.parts = subfolders({role: parts[role] for role in ROLES if parts.get(role)})
     for role, names in config.parts.items():
         for name, trained in zip(names, parts[role], strict=True):
-            shutil.copytree(trained, folder / name)
+            shutil.copytree(trained, folder / name, dirs_exist_ok=True)
     return RSTModel.from_pretrained(folder, config=config).to(job.environment.state.device)
 
 

@@ -4,7 +4,7 @@ A stage's folder is named after the settings that differ from these defaults. So
 a new setting has a plain default, not a factory.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, with_config
@@ -132,6 +132,22 @@ class RerankerSettings(TrainingSettings):
 
 
 @dataclass(frozen=True)
+class SharedRerankerSettings(TrainingSettings):
+    """One reranker for segmentations, trees and links, which scores only their labels."""
+
+    lead_words: Whole = 0
+    segmentation_margin: Number = 1.5
+    tree_margin: Number = 2.0
+    sure_links: Share = 1.0
+
+    def for_kind(self, kind: str) -> RerankerSettings:
+        """As if it reranked only this kind of candidates."""
+        shared = {item.name: getattr(self, item.name) for item in fields(TrainingSettings)}
+        scheme: Any = "e" if kind == "segmentation" else "r"
+        return RerankerSettings(**shared, scheme=scheme, mix=True, margin=getattr(self, f"{kind}_margin"))
+
+
+@dataclass(frozen=True)
 class DistillationSettings:
     """Unlabelled text that a teacher model parses for the base models to learn from."""
 
@@ -221,6 +237,7 @@ class Recipe:
     candidates: CandidateSettings = field(default_factory=CandidateSettings)
     segmentation_reranker: RerankerSettings | None = None
     tree_reranker: RerankerSettings | None = None
+    reranker: SharedRerankerSettings | None = None
     label_descriptions: str | None = None
     num_candidates: Count = 5
     quantize: bool = False
@@ -257,4 +274,6 @@ class Recipe:
     def rerankers(self) -> dict[str, RerankerSettings]:
         """The sections of its rerankers, by the kind of candidates that they choose among."""
         both = {"segmentation": self.segmentation_reranker, "tree": self.tree_reranker}
+        if self.reranker:
+            return {kind: self.reranker.for_kind(kind) for kind in both}
         return {kind: settings for kind, settings in both.items() if settings}

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +18,7 @@ from lmgc_hf.reranking import Mixing, score_candidates
 from lmgc_hf.runtime.batching import BatchLimits
 from lmgc_hf.runtime.encoders import Runtime
 from lmgc_hf.training.examples import RerankingExample, choice_scores, gold_sentences, make_candidates
-from lmgc_hf.training.label_objective import BoundaryExamples, BracketExamples
+from lmgc_hf.training.label_objective import BoundaryExamples, BracketExamples, MixedExamples, SlotExamples
 from lmgc_hf.training.pll_objective import PermutedExamples, gold_and_negatives
 from lmgc_hf.training.token_budget import Examples, TokenBudgetTrainer
 
@@ -69,6 +70,7 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
     ['test_segmentation_f1']
     """
 
+    other_tasks: Sequence[SlotExamples] = ()  # For a reranker that has several roles.
     _prepared_from: Any = None
     _train_examples: Any = None
     eval_dataset: Any
@@ -139,7 +141,7 @@ class GenerativeClassifierTrainer(TokenBudgetTrainer):
         examples: Examples
         if model.config.scoring == "labels":
             slots = (BoundaryExamples if model.config.scheme == "e" else BracketExamples)(model, dataset)
-            examples, too_long = slots, slots.too_long
+            examples, too_long = MixedExamples([slots, *self.other_tasks]), slots.too_long
         elif model.config.scoring == "pll":
             groups = gold_and_negatives(model, dataset, self.filter_negatives)
             examples = PermutedExamples(

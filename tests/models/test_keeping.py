@@ -138,7 +138,7 @@ def test_the_links_earn_the_most_of_all_trees_that_hold_what_is_kept(entries):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(chart, "FLOOR", 0.0)
-        links, _ = bound.decode("fine")
+        links, _ = bound.choose(bound.candidates(), "fine")
     assert holds(links, entries)
     found = [(link.start, link.split, link.end) for link in links]
     assert earned(found) == pytest.approx(max(map(earned, trees)), abs=1e-5)

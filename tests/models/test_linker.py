@@ -199,5 +199,6 @@ def test_an_outline_of_several_levels_is_kept_whatever_the_networks_say(seed):
 @torch.no_grad()
 def test_a_section_of_one_sentence_has_no_links():
     linker = random_linker()
-    links, evidence = Chart(linker, random_passage(linker, 1)).decode("fine")
+    chart = Chart(linker, random_passage(linker, 1))
+    links, evidence = chart.choose(chart.candidates(), "fine")
     assert links == [] and evidence.shape == (0, 4)

@@ -162,6 +162,7 @@ def test_sampled_boundaries_weigh_as_much_as_showing_them_all(tiny_backbone, gol
     candidates = [Candidate(gold, 0.0), *(Candidate(sentence, -20.0) for sentence in wrong)]
     examples = BoundaryExamples(new_reranker("e", tiny_backbone, golds), [RerankingExample(gold, candidates)])
     batch = examples.collate([0] * 400, random.Random(0))
-    assert batch["term_is_gold"].sum() == 400
-    assert (~batch["term_is_gold"]).sum().item() / 400 == pytest.approx(len(wrong) - 1, rel=0.1)
+    is_boundary = batch["term_tokens"] == examples.reranker.label_columns["[EDU]"]
+    assert is_boundary.sum() == 400
+    assert (~is_boundary).sum().item() / 400 == pytest.approx(len(wrong) - 1, rel=0.1)
     assert len(batch["targets"]) < 400 * len(wrong) / 2

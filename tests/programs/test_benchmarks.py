@@ -8,13 +8,13 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from safetensors.torch import load_file
 
-from lmgc_hf import Document
+from lmgc_hf import Document, RSTModel
 from lmgc_hf.data.corpus import sentences_of
 from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.evaluation.documents import TreeScores
 from lmgc_hf.evaluation.summary import summarize
+from lmgc_hf.models.options import Options
 from lmgc_hf.scoring.scorer import Scorer
 from lmgc_hf.training.recipe import RECIPE_FOLDER
 from lmgc_hf.training.run import WORK_FOLDER, Run
@@ -151,15 +151,18 @@ def test_the_learning_curve_has_a_point_for_each_snapshot(run, gum, dev_scores, 
     assert all(f">{label}<" in figure for label in [*tokens, "Mixed", "Segmentation F1 on 13 sentences"])
 
 
-@pytest.mark.program("benchmarks/link_reranker.py")
-def test_the_link_reranker_trains_and_at_no_weight_leaves_the_linker_s_trees(
-    run, gum, dev, tiny_parser, tiny_model_dir, tmp_path
-):
-    rows = table_rows(run("--data_dir", gum, "--model", tiny_model_dir, "--work_dir", tmp_path))
-    full = TreeScores(tiny_parser.model, dev).summary()["gold_edus"]["coarse"]["all"]["full"]
-    assert len(rows) == 16 and rows[0] == ["0.0", "0.0", f"{full:.2f}", "1.000"]
-    adapters = load_file(tmp_path / "adapters.safetensors")
-    assert any(weight.any() for name, weight in adapters.items() if "lora_B" in name)  # These start at zero.
+@pytest.mark.program("benchmarks/reranking.py")
+def test_without_reranking_the_links_score_as_in_the_evaluation(run, gum, dev, shared_reranker_dir):
+    rows = {
+        row[2]: row[3]
+        for row in table_rows(run("--data_dir", gum, "--model", shared_reranker_dir))
+        if row[0] == "link"
+    }
+    scores = TreeScores(
+        RSTModel.from_pretrained(shared_reranker_dir), dev, Options(scope="document", rerank=False)
+    )
+    [every, *_] = scores.summary()["gold_edus"]["coarse"]["links"]["by_min_score"]
+    assert rows.keys() == {"Base model", "Mixed"} and rows["Base model"] == f"{every['precision']:.2f}"
 
 
 @pytest.mark.program("benchmarks/fine_tuning.py")

@@ -10,6 +10,7 @@ import torch
 from safetensors.torch import load_file
 from transformers import RobertaConfig, RobertaModel, pipeline
 
+from lmgc_hf import Document
 from lmgc_hf.data.corpus import sentences_of
 from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.document.trees import in_tree_order
@@ -159,6 +160,20 @@ def test_a_run_in_context_learns_the_corpus_and_is_format_3(trained, tiny_gum):
         "causal-cause"
     ]
     assert json.loads((trained / "segmenter" / "config.json").read_text())["format_version"] == 3
+
+
+@pytest.mark.slow
+def test_in_text_without_breaks_the_sentence_head_ends_a_heading(trained, monkeypatch):
+    model = RSTModel.from_pretrained(trained)
+    text = "We waited. " * 300 + "The cook left early because they waited."
+
+    def last_sentence(logit):
+        monkeypatch.setattr(model.segmenter.sentence_head, "forward", lambda rows: 0 * rows[:, :1] + logit)
+        found = model.find_sentences(Document(text=text.replace("cook", "Cook")))
+        return text[slice(*found.sentences[-1])]
+
+    assert last_sentence(-1) == "The cook left early because they waited."
+    assert last_sentence(1) == "because they waited."
 
 
 @pytest.mark.slow

@@ -13,6 +13,7 @@ from lmgc_hf.decoding.top_down import Floats, Indices, best_tree, node_probabili
 from lmgc_hf.document.constraints import NOTHING, Constraints, crosses
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.document.trees import Relation
+from lmgc_hf.models.linker.candidates import LinkCandidates
 from lmgc_hf.models.linker.features import TOPIC_POOLS, Features, Place
 from lmgc_hf.models.linker.network import Nodes
 
@@ -64,6 +65,7 @@ def _rank(place: Place) -> tuple[bool, bool, int]:
 
 FLOOR = 0.003  # Less likely nodes are not explored.
 _TINY = 1e-12
+Judge = Callable[[Sequence[Sentence], LinkCandidates], LinkCandidates]
 # The decoder earns 1 for a right span with its class, and these for the span alone and for the whole link.
 _SPAN_CREDIT, _LINK_CREDIT = 0.15, 0.5
 
@@ -93,6 +95,7 @@ class Chart:
             [TOPIC_POOLS * config.word_size, *[config.hidden_size] * config.networks], 1
         )
         self.linker, self._allowed = linker, allowed_spans(passage.places, kept)
+        self.sentences = passage.sentences
         self._label_masks = {
             (each.start, each.split, each.end): mask for each, mask in kept.label_masks(linker.relations)
         }
@@ -126,18 +129,21 @@ class Chart:
                 shares[row] = (shares[row] + _TINY) * mask / (shares[row] + _TINY)[mask].sum()
         return shares
 
-    def decode(self, labels: str) -> tuple[list[Relation], Floats]:
-        """The tree with the most expected right nodes, and the evidence for each of its links."""
-        edges, shares = node_probabilities(self.features.size, self.splits, FLOOR)
-        return self.choose(edges, shares[:, None] * self.labels(edges), labels)
+    def candidates(self, judge: Judge | None = None) -> LinkCandidates:
+        """The likely nodes, by the linker alone or together with a ``judge``."""
+        size = self.features.size
+        edges, shares = node_probabilities(size, self.splits, FLOOR)
+        found = LinkCandidates(size, edges, shares, self.labels(edges), self.linker.relations)
+        return judge(self.sentences, found) if judge and len(shares) else found
 
-    def choose(self, edges: Indices, joint: Floats, labels: str) -> tuple[list[Relation], Floats]:
-        """``decode``, from some nodes and the ``[nodes, relations]`` probability of each with each label.
+    def choose(self, candidates: LinkCandidates, labels: str) -> tuple[list[Relation], Floats]:
+        """The tree with the most expected right nodes, and the evidence for each of its links.
 
         The evidence is a constant; the log-odds of the link, and of its span with its label wherever it
         splits; and the log of its width.
         """
         size, linker = self.features.size, self.linker
+        edges, joint = candidates.edges, candidates.shares[:, None] * candidates.labels
         members = np.eye(max(linker.classes) + 1)[linker.classes]
         spans, span_of = np.unique(edges[0] * (size + 1) + edges[2], return_inverse=True)
         by_span = np.zeros((len(spans) + 1, joint.shape[1]))  # The last row is for spans never explored.

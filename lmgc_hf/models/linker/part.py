@@ -13,7 +13,7 @@ from lmgc_hf.document.constraints import NOTHING, Constraints
 from lmgc_hf.document.labels import coarse_labels, is_gum_style
 from lmgc_hf.document.trees import Tree, in_tree_order
 from lmgc_hf.models.configuration import LinkerConfig
-from lmgc_hf.models.linker.chart import Chart, Passage, section_edges
+from lmgc_hf.models.linker.chart import Chart, Judge, Passage, section_edges
 from lmgc_hf.models.linker.features import POOLS, TOPIC_POOLS, pool_words
 from lmgc_hf.models.linker.network import LinkNetwork
 from lmgc_hf.models.part import Part, RelationInventory
@@ -69,7 +69,12 @@ class TopDownLinker(RelationInventory, Part):
 
     @torch.inference_mode()
     def link(
-        self, passage: Passage, labels: str = "fine", scored: bool = True, kept: Constraints = NOTHING
+        self,
+        passage: Passage,
+        labels: str = "fine",
+        scored: bool = True,
+        kept: Constraints = NOTHING,
+        judge: Judge | None = None,
     ) -> Tree:
         """One binary tree over the sentences, with the ``kept`` nodes and ``fine`` or ``coarse`` labels.
 
@@ -88,7 +93,7 @@ class TopDownLinker(RelationInventory, Part):
                 if end - start == 1:
                     continue
                 chart = Chart(self, units.pick(range(start, end)), kept.over(at[start : end + 1]))
-                found, evidence = chart.decode(labels)
+                found, evidence = chart.choose(chart.candidates(judge), labels)
                 scores: list[float | None] = [None] * len(found)
                 if weights and len(firsts) == size:
                     scores = ((1 + np.tanh(evidence @ np.array(weights) / 2)) / 2).tolist()

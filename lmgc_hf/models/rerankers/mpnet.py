@@ -1,11 +1,12 @@
 """MPNet as a scorer of sentences with their labels written in (the paper's sections 4.2 and 4.3)."""
 
+import copy
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -185,14 +186,14 @@ class MPNetForPLLReranking(SequenceReranker, MPNetForMaskedLM):
             return super()._score_groups(candidates, runtime)
         pieces = self.word_tokenizer([group[0] for group in candidates])
         slots = [self.slots(group) for group in candidates]
+        leads = [self.lead_ids(group[0]) for group in candidates]
         written = [
-            [self.write(words, labels, masked=True) for labels in group]
-            for words, group in zip(pieces, slots, strict=True)
+            [self.write(words, labels, masked=True, lead=lead) for labels in group]
+            for words, group, lead in zip(pieces, slots, leads, strict=True)
         ]
         fits = [all(len(ids) <= self.max_length for ids, _ in group) for group in written]
         rows = {ids: places for group, fit in zip(written, fits, strict=True) if fit for ids, places in group}
-        read = partial(self._slot_log_probabilities, self.subword_encoder(runtime))
-        tables = map_batches(read, list(rows.items()), list(map(len, rows)), runtime.limits)
+        tables = self.slot_tables(list(rows.items()), runtime)
         table_of, columns = dict(zip(rows, tables, strict=True)), self.label_columns
         scale = 1 if self.config.scheme == "e" else _BRACKETS_PER_RELATION
 
@@ -206,6 +207,31 @@ class MPNetForPLLReranking(SequenceReranker, MPNetForMaskedLM):
             [total(ids, labels) for (ids, _), labels in zip(group, group_slots, strict=True)] if fit else None
             for group, group_slots, fit in zip(written, slots, fits, strict=True)
         ]
+
+    @torch.no_grad()
+    def slot_tables(self, rows: Sequence[tuple[Ids, list[int]]], runtime: Runtime) -> list[list[list[float]]]:
+        """For each row of ids, at each of its places, the log-probabilities of the label tokens."""
+        read = partial(self._slot_log_probabilities, self.subword_encoder(runtime))
+        return map_batches(read, rows, [len(ids) for ids, _ in rows], runtime.limits)
+
+    def lead_ids(self, sentence: Sentence) -> list[int]:
+        """The end of the sentence before this one, if the reranker reads that, and a separator."""
+        if not (self.config.lead_words and sentence.context and sentence.index):
+            return []
+        [words] = self.word_tokenizer([sentence.context.sentences[sentence.index - 1]])
+        return [*chain.from_iterable(words[-self.config.lead_words :]), self.word_tokenizer.last_id]
+
+    def add_boundary_label(self, descriptions: Mapping[str, str]) -> None:
+        """Let a reranker of trees learn segmentations too."""
+        self._assign_labels(label_token_descriptions("e", (), descriptions))
+
+    def for_segmentation(self) -> Self:
+        """A reranker of segmentations that shares all weights with this one, after ``add_boundary_label``."""
+        view = copy.copy(self)
+        object.__setattr__(view, "_owner", self)  # As a submodule, it would contain itself.
+        view.config = copy.copy(self.config)
+        view.config.scheme = "e"
+        return view
 
     @property
     def label_columns(self) -> dict[str, int]:

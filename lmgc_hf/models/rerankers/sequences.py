@@ -106,10 +106,10 @@ class SequenceReranker(Part):
         ]
 
     def write(
-        self, words: list[list[int]], labels: Sequence[Marker], masked: bool = False
+        self, words: list[list[int]], labels: Sequence[Marker], masked: bool = False, lead: Sequence[int] = ()
     ) -> tuple[Ids, list[int]]:
-        """The ids of ``<s> words and labels </s>``, and where the labels are."""
-        ids, places, done = [self.word_tokenizer.first_id], [], 0
+        """The ids of ``<s> lead, words and labels </s>``, and where the labels are."""
+        ids, places, done = [self.word_tokenizer.first_id, *lead], [], 0
         mask_id = self.tokenizer.mask_token_id if masked else None
         for label in labels:
             ids += [piece for word in words[done : label.position] for piece in word]

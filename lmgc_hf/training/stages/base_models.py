@@ -55,11 +55,15 @@ SUBSTITUTES: dict[str, Substitute | None] = dict.fromkeys(("bilstm_segmenter", "
 
 @dataclass(frozen=True)
 class BaseModels:
-    """The folders of a trained segmenter and parser, and of a linker that trained along with them."""
+    """The folders of a trained segmenter and parser, and of a linker that trained along with them.
+
+    ``teacher`` is the stage with a teacher's parses, if they learned from any.
+    """
 
     segmenter: Path
     parser: Path
     linker: Path | None = None
+    teacher: Path | None = None
 
     @classmethod
     def of(cls, stage: Path) -> "BaseModels":
@@ -110,8 +114,8 @@ def train_base_models(job: Job) -> BaseModels:
         inputs += [digest_trees(data.corpus)] if reads_trees else []
         folder = job.stage("base", inputs, partial(fine_tune_base_models, job, data.train))
         return BaseModels.of(folder)
-    epoch, imitation = distil(job, epoch)
-    return new_base_models(job, "base", epoch, data.validation, imitation)
+    epoch, imitation, teacher = distil(job, epoch)
+    return replace(new_base_models(job, "base", epoch, data.validation, imitation), teacher=teacher)
 
 
 def new_base_models(

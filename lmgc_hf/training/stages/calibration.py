@@ -166,8 +166,9 @@ def link_outcomes(model: RSTModel, golds: Sequence[Document]) -> Outcomes:
         edges = [0, *(start for start, _ in document.sentences[1:]), len(document.text)]
         for start, end in pairwise(linker.sections(whole)):
             chart = Chart(linker, whole.pick(range(start, end)))
+            found = chart.candidates(model.link_judge())
             for level, classes in levels.items():
-                links, rows = chart.decode(level)
+                links, rows = chart.choose(found, level)
                 linked = Bracketing(document.text, edges, tuple(link.shifted(start) for link in links))
                 outcomes[level] += zip(rows.tolist(), _right(gold, linked, classes), strict=True)
     return outcomes

@@ -24,18 +24,18 @@ def training_candidates(job: Job, base: BaseModels) -> list[Path]:
     beams = {name: width for name, width in widths.items() if width and recipe.svm_parser}
     sentences = job.data.train_for(*recipe.rerankers.values())
     if not settings.folds:
-        return [_propose(job, base, sentences, settings.num_candidates, beams)]
+        return [propose(job, base, sentences, settings.num_candidates, beams)]
     folds, folders = split_into_folds(job.data.train_for(recipe.base), settings.folds), []
     for number, held_out in enumerate(split_into_folds(sentences, settings.folds)):
         others = [sentence for fold in folds[:number] + folds[number + 1 :] for sentence in fold]
         proposer = new_base_models(replace(job, recipe=recipe), "proposer", others, [])
-        folders.append(_propose(job, proposer, held_out, settings.num_candidates, beams))
+        folders.append(propose(job, proposer, held_out, settings.num_candidates, beams))
     return folders
 
 
 def validation_candidates(job: Job, base: BaseModels) -> list[Path]:
     """Those that the finished model will choose among."""
-    return [_propose(job, base, job.data.validated, job.num_candidates, {})]
+    return [propose(job, base, job.data.validated, job.num_candidates, {})]
 
 
 def read_examples(
@@ -55,7 +55,7 @@ def _in_place_of(gold: Sentence, candidate: Candidate) -> Candidate:
     return replace(candidate, sentence=replace(candidate.sentence, context=gold.context))
 
 
-def _propose(
+def propose(
     job: Job, base: BaseModels, sentences: Sequence[Sentence], k: int, beams: Mapping[str, int]
 ) -> Path:
     """A stage with the ``k`` best segmentations of each sentence, and as many trees over its gold EDUs.

@@ -46,11 +46,11 @@ def _pieces(text: str) -> Iterator[list[CorpusSentence]]:
         yield piece
 
 
-def distil(job: Job, golds: list[Sentence]) -> tuple[list[Sentence], Imitation | None]:
-    """The sentences that the base models train on, and the word vectors that they imitate."""
+def distil(job: Job, golds: list[Sentence]) -> tuple[list[Sentence], Imitation | None, Path | None]:
+    """The sentences that the base models train on, the word vectors that they imitate, and its stage."""
     settings = job.recipe.distillation
     if settings is None:
-        return golds, None
+        return golds, None, None
     teacher, imitates = resolve_model(settings.teacher), settings.imitation_weight > 0
     documents = unlabelled_documents(Path(settings.text_dir))
     model = RSTModel.from_pretrained(teacher)
@@ -80,7 +80,11 @@ def distil(job: Job, golds: list[Sentence]) -> tuple[list[Sentence], Imitation |
     vectors = {
         name: own for path in sorted(folder.glob("*.safetensors")) for name, own in load_file(path).items()
     }
-    return epoch, Imitation(folder.name, teacher, vectors, settings.imitation_weight) if imitates else None
+    return (
+        epoch,
+        Imitation(folder.name, teacher, vectors, settings.imitation_weight) if imitates else None,
+        folder,
+    )
 
 
 def _check_teacher(teacher: RSTModel, recipe: Recipe, golds: Sequence[Document]) -> None:

@@ -13,12 +13,14 @@ from transformers import TrainerCallback, set_seed
 
 from lmgc_hf.data.corpus import labels_of
 from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.models.rerankers.links import LinkMixing
 from lmgc_hf.models.rerankers.mpnet import MPNetForPLLReranking
 from lmgc_hf.models.rerankers.sequences import SequenceReranker
-from lmgc_hf.models.roles import load_part
+from lmgc_hf.models.roles import ROLES, load_part
 from lmgc_hf.reranking import Mixing, score_candidates
 from lmgc_hf.training.examples import KINDS, RerankingExample, make_candidates
 from lmgc_hf.training.job import Job, fingerprint
+from lmgc_hf.training.label_objective import SlotExamples
 from lmgc_hf.training.lora import TrainableRows, load_trained
 from lmgc_hf.training.pretrained import check_backbone, load_language_model
 from lmgc_hf.training.settings import RerankerSettings, TrainingSettings
@@ -39,7 +41,7 @@ class Rerankers:
     """The folders of one kind's ensemble, and how its scores join the base model's."""
 
     folders: list[Path]
-    mixing: Mixing
+    mixing: Mixing | LinkMixing
 
 
 def check_rerankers(job: Job) -> None:
@@ -48,7 +50,7 @@ def check_rerankers(job: Job) -> None:
     if recipe.rerankers and recipe.candidates.folds and recipe.candidates.proposer:
         check_backbone("candidates.proposer", recipe.candidates.proposer)
     for kind, settings in recipe.rerankers.items():
-        check_backbone(f"{kind}_reranker", settings)
+        check_backbone("reranker" if recipe.reranker else f"{kind}_reranker", settings)
         if lacks_head(settings):
             warnings.warn(
                 f"{settings.backbone} has no LM head, which exact PLL relies on. One will be fitted on "
@@ -61,10 +63,13 @@ def train_rerankers(job: Job, base: BaseModels) -> dict[str, Rerankers]:
     """For each kind that gets any: the source's own, those trained further, or new ones."""
     recipe, source = job.recipe, job.source
     if source and recipe.keeps_parts:
-        mixings = {kind: Mixing(**getattr(source.model.config, f"{kind}_mixing")) for kind in KINDS}
+        mixings: dict[str, Any] = {
+            kind: Mixing(**getattr(source.model.config, f"{kind}_mixing")) for kind in KINDS
+        }
+        mixings["link"] = LinkMixing(**source.model.config.link_mixing)
         return {
             kind: Rerankers(own, mixings[kind])
-            for kind in KINDS
+            for kind in mixings
             if (own := source.parts(f"{kind}_rerankers"))
         }
     if recipe.fine_tuning:
@@ -103,7 +108,7 @@ def _new(job: Job, kind: str, training: list[Path], validation: list[Path]) -> R
         settings = replace(settings, margin=settings.prediction_margin)
     mixing = _untuned_mixing(settings)
     if settings.mix and job.is_main and (examples := read_examples(validation, kind, job.data.validation)):
-        mixing, _ = _tuned_mixing(job, kind, settings, folders, examples)
+        mixing, _ = tuned_mixing(job, kind, settings, folders, examples)
     return Rerankers(folders, mixing)
 
 
@@ -128,7 +133,7 @@ def _new_member(
         reranker = new_reranker(settings, sorted(labels_of(data.train)), job.descriptions)
         if head:
             load_head(reranker, head)
-        _train(job, reranker, settings, seed, train, held_out, folder, warm_start)
+        train_reranker(job, reranker, settings, seed, train, held_out, folder, warm_start)
 
     earlier = [each.name for each in (*training, *validation, head, warm_start and warm_start.parent) if each]
     inputs = [replace(settings, seeds=[seed], prediction_margin=None), fingerprint(job.descriptions), earlier]
@@ -175,16 +180,19 @@ def _fine_tuned(job: Job, base: BaseModels, kind: str) -> Rerankers | None:
 
     def work(start: Path, folder: Path) -> None:
         reranker, shown = load_part(start, dtype="float32"), examples()
+        reranker.config.scheme = starts[start].scheme  # One that has several roles is trained for each alone.
         set_seed(seed)
         relabel_reranker(reranker, base.load(job).parser.labels, job.descriptions)
-        _train(job, reranker, settings, seed, shown, validation, folder, fewest_steps=tuning.min_steps // 2)
+        train_reranker(
+            job, reranker, settings, seed, shown, validation, folder, fewest_steps=tuning.min_steps // 2
+        )
 
     inputs = [base.name, fingerprint(job.descriptions), k]
     folders = [
         job.stage(f"{kind}_reranker", [*inputs, number], partial(work, start)) / "reranker"
         for number, start in enumerate(starts)
     ]
-    mixing, chosen = _tuned_mixing(job, kind, settings, folders, validation)
+    mixing, chosen = tuned_mixing(job, kind, settings, folders, validation)
     helps = beats_base(validation, chosen, kind)
     verdict = "helps, and is kept" if helps else "shows no gain, and is left out"
     logger.info("the %s reranker %s", kind, verdict)
@@ -194,7 +202,7 @@ def _fine_tuned(job: Job, base: BaseModels, kind: str) -> Rerankers | None:
 # From either
 
 
-def _train(
+def train_reranker(
     job: Job,
     reranker: SequenceReranker,
     settings: RerankerSettings,
@@ -204,6 +212,7 @@ def _train(
     folder: Path,
     warm_start: Path | None = None,
     fewest_steps: int = 0,
+    other_tasks: Sequence[SlotExamples] = (),
 ) -> None:
     """Train, or go on training, and leave ``reranker`` in ``folder``.
 
@@ -240,6 +249,7 @@ def _train(
             train_dataset=train,
             eval_dataset=validation or None,
         )
+        trainer.other_tasks = other_tasks
         if settings.snapshots:
             trainer.args.include_num_input_tokens_seen = "non_padding"
             trainer.add_callback(_Snapshots(settings.snapshots, save))
@@ -262,7 +272,7 @@ def _untuned_mixing(settings: RerankerSettings) -> Mixing:
     return Mixing(base_weight=float(settings.mix), margin=settings.margin)
 
 
-def _tuned_mixing(
+def tuned_mixing(
     job: Job,
     kind: str,
     settings: RerankerSettings,
@@ -271,7 +281,8 @@ def _tuned_mixing(
 ) -> tuple[Mixing, list[Sentence]]:
     """The best mixing for the rerankers in ``folders``, and what they choose with it."""
     logger.info("tuning the %s reranker's weight on %d sentences", kind, len(validation))
-    rerankers = [load_part(folder, dtype="float32").to(job.environment.state.device) for folder in folders]
+    loaded = [load_part(folder, dtype="float32").to(job.environment.state.device) for folder in folders]
+    rerankers = list(ROLES[f"{kind}_rerankers"].holder(loaded))
     candidates = [example.candidates for example in validation]
     scored = score_candidates(rerankers, candidates, _untuned_mixing(settings), job.runtime)
     mixing = tune_mixing(kind, settings.margin, validation, scored, settings.scoring)

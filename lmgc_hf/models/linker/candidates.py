@@ -1,0 +1,85 @@
+"""The links that a linker finds likely: which sentences they join, and which sentence they lead to."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lmgc_hf.decoding.top_down import Floats, Indices
+
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class LinkCandidates:
+    """Nodes over ``size`` sentences, wider ones first.
+
+    Attributes:
+        edges: ``[3, nodes]`` starts, splits and ends.
+        shares: The probability of each node.
+        labels: ``[nodes, relations]``, the probability of each of ``relations`` if the node is there.
+    """
+
+    size: int
+    edges: Indices
+    shares: Floats
+    labels: Floats
+    relations: Sequence[Sequence[str]]
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """For each node, the likeliest most nuclear sentence of either half."""
+        votes: dict[Pair, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+        pairs = []
+        for (start, split, end), share, rightward in reversed(self._nodes):
+            halves = votes[start, split] or {start: 1.0}, votes[split, end] or {split: 1.0}
+            left, right = (max(half, key=half.__getitem__) for half in halves)
+            votes[start, end][left] += share * (1 - rightward)
+            votes[start, end][right] += share * rightward
+            pairs.append((left, right))
+        return pairs[::-1]
+
+    def doubtful_pairs(self, floor: float, sure: float = 1.0) -> list[Pair]:
+        """Those likelier than ``floor`` to be joined, and by no relation that is likelier than ``sure``."""
+        mass: dict[Pair, Floats] = defaultdict(lambda: np.zeros(len(self.relations)))
+        for pair, joint in zip(self.pairs, self.shares[:, None] * self.labels, strict=True):
+            mass[pair] += joint
+        return [pair for pair, own in mass.items() if own.sum() > floor and own.max() <= sure]
+
+    def central_shares(self) -> Floats:
+        """For each sentence, the probability that the first nuclei lead to it from the root."""
+        reach = np.zeros((self.size + 1, self.size + 1))
+        reach[0, self.size] = 1.0
+        for ((start, split, end), _, rightward), chance in zip(self._nodes, self._chances, strict=True):
+            reach[start, split] += reach[start, end] * chance * (1 - rightward)
+            reach[split, end] += reach[start, end] * chance * rightward
+        return reach.diagonal(1).copy()
+
+    def reweighted(self, factors: Floats) -> Floats:
+        """``shares``, once the probability of every tree is multiplied by the factors of its nodes."""
+        nodes, weights = self.edges.T.tolist(), (self._chances * factors).tolist()
+        inside: dict[Pair, float] = {(start, end): 0.0 for start, _, end in nodes}
+        for row, (start, split, end) in reversed(list(enumerate(nodes))):
+            weights[row] *= inside.get((start, split), 1.0) * inside.get((split, end), 1.0)
+            inside[start, end] += weights[row]
+        outside: dict[Pair, float] = defaultdict(float, {(0, self.size): 1.0})
+        for row, (start, split, end) in enumerate(nodes):
+            weights[row] *= outside[start, end] / inside[start, end]
+            outside[start, split] += weights[row]
+            outside[split, end] += weights[row]
+        return np.array(weights)
+
+    @cached_property
+    def _nodes(self) -> list[tuple[list[int], float, float]]:
+        """Each node's edges and share, and the probability that its first nucleus is on the right."""
+        rightward = self.labels @ np.array([nuclearity == "SN" for nuclearity, _ in self.relations])
+        return list(zip(self.edges.T.tolist(), self.shares.tolist(), rightward.tolist(), strict=True))
+
+    @cached_property
+    def _chances(self) -> Floats:
+        """The probability of each node if its span is there."""
+        totals = np.zeros((self.size + 1, self.size + 1))
+        np.add.at(totals, (self.edges[0], self.edges[2]), self.shares)
+        return self.shares / totals[self.edges[0], self.edges[2]]
