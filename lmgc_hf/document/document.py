@@ -136,6 +136,8 @@ class Document:
         for identity, entry in identified(lists, lists) if self.entry_keys else ():
             entry.update(copy.deepcopy(without(self.entry_keys.get(identity, {}), *entry)))
         result = {"id": self.id, "text": self.text, **lists}
+        if self.central_score is not None:
+            result["central_score"] = self.central_score
         for key, value in self.own_keys.items():
             while key in result or (key == "words" and isinstance(value, list)):
                 key = f"input_{key}"
@@ -295,6 +297,11 @@ class Document:
     def nuclei(self, depth: int = 0) -> list[str]:
         """Each sentence cut down to its nuclear EDUs, and to satellites up to ``depth`` levels below them."""
         return nuclei(self.text, self.edus, self.edu_groups(), self.roots, depth)
+
+    @property
+    def central_score(self) -> float | None:
+        """The parser's probability that the central unit lies in the sentence where its tree has it."""
+        return self.roots[0].central_score if len(self.roots) == 1 else None
 
     def central_edus(self) -> list[EDU]:
         """The document's central unit. It needs one tree, as ``scope="document"`` gives.

@@ -32,7 +32,7 @@ def fields_of(result: Record) -> dict[str, Any]:
         raise ValueError('expected a result of the parser, with "text" and "edus"; is this unparsed text?')
     blocks = _blocks_in(result)
     # The caller's own keys may share a name with those that only some results have.
-    ours = [key for key in RESULT if key != "text"]
+    ours = [key for key in RESULT if key not in ("text", "central_score")]
     if blocks is None:
         ours.remove("blocks")
     if not isinstance(result.get("words", ()), list | tuple | None):
@@ -51,6 +51,9 @@ def fields_of(result: Record) -> dict[str, Any]:
         with_notes(relation, result["relations"][index], text, f"relations[{index}]")
         for index, relation in enumerate(read_relations(found["relations"], len(edus)))
     ]
+    roots = build_forest(relations, len(edus))
+    if is_scored := len(roots) == 1 and isinstance(result.get("central_score"), float):
+        roots[0].central_score = result["central_score"]
     return {
         "id": "" if result.get("id") is None else result["id"],
         "text": text,
@@ -59,14 +62,14 @@ def fields_of(result: Record) -> dict[str, Any]:
         "sentences": sentences,
         "words": covering(text, found["words"], "words") if has_words else None,
         "edus": edus,
-        "roots": build_forest(relations, len(edus)),
+        "roots": roots,
         "secondary_edges": read_secondary_edges(found.get("secondary_edges", ()), text, len(edus)),
         "alternatives": {
             index: copy.deepcopy(sentence["alternatives"])
             for index, sentence in enumerate(result.get("sentences") or ())
             if sentence.get("alternatives") is not None
         },
-        "own_keys": copy.deepcopy(without(result, "id", "text", *ours)),
+        "own_keys": copy.deepcopy(without(result, "id", "text", *ours, *["central_score"] * is_scored)),
         "entry_keys": {
             identity: copy.deepcopy(own)
             for identity, entry in identified(result, ours)

@@ -24,7 +24,7 @@ RELATION_NOTES = {"checked": bool, "flat": bool, "right_label": str, "signals": 
 SECONDARY_EDGE = {"source": [int], "target": [int], "label": str, "signals": [SIGNAL]}
 ALTERNATIVE = {"relations": [RELATION], "base_score": float, "reranker_score": float}
 SENTENCE = {**RANGE, "alternatives": [ALTERNATIVE]}
-# A result also has the caller's ``id``, of any type. Only some have alternatives, or the last three.
+# A result also has the caller's ``id``, of any type. Only some have alternatives, or the last four.
 RESULT: dict[str, Shape] = {
     "text": str,
     "sentences": [SENTENCE],
@@ -33,6 +33,7 @@ RESULT: dict[str, Shape] = {
     "words": [RANGE],
     "blocks": [BLOCK],
     "secondary_edges": [SECONDARY_EDGE],
+    "central_score": float,
 }
 _NAMES = {int: "a whole number", float: "a number", str: "a string", bool: "true or false"}
 

@@ -126,6 +126,7 @@ class Node:
     children: list[Node] = field(default_factory=list, repr=False)
     score: float | None = None
     checked: bool = False
+    central_score: float | None = field(default=None, repr=False)  # On a root, so that it goes with its tree.
     signals: tuple[Signal, ...] | None = field(default=None, repr=False)
     # The document's text and this node's range in it. A copy for each node would be quadratic in a deep tree.
     _extent: tuple[str, int, int] = field(default=("", 0, 0), repr=False)

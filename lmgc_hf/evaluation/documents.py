@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import eq
+from statistics import fmean
 from typing import Any
 
 from lmgc_hf.data.conditions import unbroken
@@ -54,6 +56,7 @@ class TreeScores:
         levels = {"coarse": label_classes(labels, model.parser.labels, model.linker.labels), "fine": {}}
         self._golds = golds
         self._scorers: dict[str, dict[str, Scorer]] = {}  # By condition, and then by level of labels.
+        self._parsed: dict[str, list[Document]] = {}
         for suffix, written in (("", golds), ("_unbroken", list(map(unbroken, golds)))):
             for name, inputs in (
                 ("gold_edus", written),
@@ -65,14 +68,11 @@ class TreeScores:
                     [view for each in documents for view in each.sentence_views()], options
                 )
                 cache: Cache = {}
-                self._scorers[name + suffix] = {
-                    level: Scorer(
-                        written,
-                        model.annotate(documents, analyses, replace(options, labels=level), cache=cache),
-                        classes,
-                    )
-                    for level, classes in levels.items()
-                }
+                self._scorers[name + suffix] = {}
+                for level, classes in levels.items():
+                    parsed = model.annotate(documents, analyses, replace(options, labels=level), cache=cache)
+                    self._scorers[name + suffix][level] = Scorer(written, parsed, classes)
+                self._parsed[name + suffix] = parsed
 
     def summary(self, by_genre: bool = False, corpora: Sequence[str] = ()) -> dict[str, Any]:
         """Ready for JSON, in percent, by condition and level of labels::
@@ -82,9 +82,11 @@ class TreeScores:
                                   "links": {"count": 1545, "calibration_error": ..., "by_min_score": [...]}}}}
 
         ``segmentation`` has the F1 of all boundaries from raw text, those between sentences too. For the
-        ``corpora`` of a mixture, the key ``corpora`` has the same for each.
+        ``corpora`` of a mixture, the key ``corpora`` has the same for each. ``central_unit`` says how often
+        that is found from raw text.
         """
         summary = self._summary_of(range(len(self._golds)))
+        summary["central_unit"] = _central_units(self._golds, self._parsed["raw_text"])
         for corpus in corpora:
             if own := [index for index, gold in enumerate(self._golds) if from_member(corpus, [gold])]:
                 summary.setdefault("corpora", {})[corpus] = self._summary_of(own)
@@ -115,6 +117,26 @@ class TreeScores:
             for condition in ("raw_text", "raw_text_unbroken")
         }
         return summary
+
+
+def _central_units(golds: Sequence[Document], parsed: Sequence[Document]) -> dict[str, Any]:
+    """The percentage of documents whose central unit starts where the model's does, or a baseline's."""
+
+    def after_title(gold: Document) -> int:
+        markers = zip(gold.sentences, gold.own_keys["markers"], strict=True)
+        return next((start for (start, _), marker in markers if marker != "# "), 0)
+
+    guesses = {
+        "model": [each.central_edus()[0].start if len(each.roots) == 1 else None for each in parsed],
+        "first_edu": [gold.edus[0].start for gold in golds],
+        "after_title": list(map(after_title, golds)),
+    }
+    right = [gold.central_edus()[0].start for gold in golds]
+    found: dict[str, Any] = {
+        name: round(100 * fmean(map(eq, own, right)), 1) for name, own in guesses.items()
+    }
+    scores = [each.central_score for each in parsed if each.central_score is not None]
+    return found | {"mean_score": round(100 * fmean(scores), 1) if scores else None}
 
 
 def _tree_scores(scorer: Scorer, own: Sequence[int]) -> dict[str, Any]:

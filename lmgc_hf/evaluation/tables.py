@@ -214,6 +214,7 @@ def document_tables(results: Mapping[str, Any]) -> str:
         *(_parseval(systems, nodes) for nodes in _NODES),
         _segmentation(systems),
         _trust(systems),
+        _central_units(systems),
         _genres(systems),
         _gains(results),
     ]
@@ -257,6 +258,15 @@ def _trust(systems: Mapping[str, Any]) -> Table:
     )
     header = ["System", "Labels", "min_score", "Coverage", "Precision"]
     return Table("Links between sentences, from raw text", header, rows, note, name_columns=2)
+
+
+def _central_units(systems: Mapping[str, Any]) -> Table:
+    header = ["System", "Right", "First EDU", "First EDU after the title", "Mean central_score"]
+    rows = [
+        [name, *("-" if value is None else f"{value:.1f}" for value in system["central_unit"].values())]
+        for name, system in systems.items()
+    ]
+    return Table("The central unit from raw text, in percent of the documents", header, rows)
 
 
 def _genres(systems: Mapping[str, Any]) -> Table:

@@ -11,6 +11,7 @@ from lmgc_hf.errors import CheckpointError
 
 # An earlier reader would pass over what a version adds: the linker in 2, and windows and signals in 3.
 FORMAT_VERSION = 3
+_BEFORE_FORMAT_3 = {"window_words": 1, "lead_words": 0, "finds_center": False}
 
 
 class VersionedConfig:
@@ -27,9 +28,8 @@ class VersionedConfig:
         kwargs.pop("auto_map", None)
         kwargs.pop(CHECKSUMS, None)
         # Whatever it was read from, it is saved for the earliest release that reads all of it.
-        self.format_version = (
-            3 if getattr(self, "window_words", 1) > 1 or getattr(self, "lead_words", 0) else 2
-        )
+        is_new = any(getattr(self, name, old) != old for name, old in _BEFORE_FORMAT_3.items())
+        self.format_version = 3 if is_new else 2
         if (stored := kwargs.pop("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
             raise CheckpointError(
                 f"this checkpoint has format version {stored}, and this release of lmgc-hf "
@@ -129,6 +129,7 @@ class LinkerConfig(VersionedConfig, PreTrainedConfig):
     Attributes:
         relations: The pairs of nuclearity and label that it may put between sentences.
         networks: How many networks it averages.
+        finds_center: Whether the nuclei of its tree lead to the sentence that is likeliest to be central.
         max_sentences: A longer document is linked in sections.
         calibration: For ``fine`` and ``coarse`` labels, the weights that turn evidence into scores.
     """
@@ -141,6 +142,7 @@ class LinkerConfig(VersionedConfig, PreTrainedConfig):
     networks: int = 1
     dropout: float = 0.3
     input_dropout: float = 0.5
+    finds_center: bool = False
     max_sentences: int = 200
     calibration: dict[str, list[float]] = field(default_factory=dict)
 

@@ -51,14 +51,15 @@ class Frame:
 
     def links(
         self, linker: Any, analyses: Sequence[Analysis], options: Options, scored: bool, judge: Judge | None
-    ) -> Tree:
-        """The relations above the pieces."""
+    ) -> tuple[Tree, float | None]:
+        """The relations above the pieces, and the probability of the sentence that they make central."""
         if not self.needs_linker:
-            return self.kept_links.relations
+            return self.kept_links.relations, None
         kept = self.kept_links if self.is_whole else self.kept_links.with_runs(self.groups)
-        links = kept.laid_over(
-            linker.link(passage(self.document, analyses), options.labels, scored, kept, judge)
-        )
+        found, central = linker.link(passage(self.document, analyses), options.labels, scored, kept, judge)
+        links = kept.laid_over(found)
         needed = tuple(link for link in links if is_within_one(self.groups, link.start, link.end))
         above = tuple(link for link in links if not is_within_one(self.groups, link.start, link.end))
-        return needed + confident(above, options.min_score or 0.0) if self.is_whole else needed
+        if not self.is_whole:
+            return needed, None
+        return needed + confident(above, options.min_score or 0.0), central

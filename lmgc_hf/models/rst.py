@@ -260,9 +260,13 @@ class RSTModel(Checkpoint):
             frame = Frame(document, constraints, options.scope)
             own = frame.keeping(list(islice(remaining, len(document.sentences))))
             is_scored = frame.needs_linker and self._scores_links(options.labels)
-            links = frame.links(self.linker, own, options, is_scored, self.link_judge(options, cache))
+            links, central_score = frame.links(
+                self.linker, own, options, is_scored, self.link_judge(options, cache)
+            )
             rivals = [each.trees[: options.top_k] for each in own] if options.top_k > 1 else []
             parsed = document.with_analyses([each.sentence for each in own], links, rivals)
+            if len(parsed.roots) == 1:
+                parsed.roots[0].central_score = central_score
             if constraints:
                 parsed.secondary_edges = document.secondary_edges
             parsed.inventory = (document.inventory if constraints else ()) or inventory

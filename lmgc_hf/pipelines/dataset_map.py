@@ -77,6 +77,8 @@ def _arrow_types(options: Options) -> dict[str, Any]:
     from pyarrow import bool_, float64, int64, list_, string, struct
 
     shape = without(RESULT, "secondary_edges", *(["blocks"] if options.layout == "auto" else []))
+    if options.scope != "document":
+        del shape["central_score"]
     if options.top_k == 1:
         shape = {**shape, "sentences": [without(SENTENCE, "alternatives")]}
     notes = without(RELATION_NOTES, "signals") if options.keep else {}

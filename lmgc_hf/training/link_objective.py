@@ -24,7 +24,7 @@ def untrained_linker(
 ) -> TopDownLinker | None:
     """A linker with random weights, if there is any relation for it."""
     pairs = [list(pair) for pair in sorted(relations)]
-    config = LinkerConfig(relations=pairs, word_size=word_size, **settings.shape)
+    config = LinkerConfig(relations=pairs, word_size=word_size, finds_center=True, **settings.shape)
     return TopDownLinker(config) if relations else None
 
 

@@ -156,7 +156,7 @@ def test_what_is_too_long_for_one_chart_holds_it_too(entries, longest):
     kept, linker = constraints(entries, 23), random_linker(max_sentences=longest)
     sentence = replace(segmented_sentence("a " * 23, range(0, 46, 2)), kept=kept)
     [[parsed]] = random_parser(max_chart_edus=longest).propose([sentence], 1, states=[torch.randn(23, 6)])
-    for tree in (parsed.sentence.tree, linker.link(random_passage(linker, 23), kept=kept)):
+    for tree in (parsed.sentence.tree, linker.link(random_passage(linker, 23), kept=kept)[0]):
         assert len(build_forest(tree, 23)) == 1
         assert holds(tree, entries)
 

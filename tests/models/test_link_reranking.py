@@ -7,14 +7,18 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import torch
 from transformers import pipeline
 
 from lmgc_hf import Document, RSTModel
 from lmgc_hf.decoding.top_down import node_probabilities
-from lmgc_hf.document.trees import Relation
+from lmgc_hf.document.nuclei import central_indices
+from lmgc_hf.document.trees import Relation, build_forest
 from lmgc_hf.models.linker.candidates import LinkCandidates
+from lmgc_hf.models.linker.chart import Chart
 from lmgc_hf.models.rerankers.links import LinkMixing, written_pair
 from lmgc_hf.training.link_objective import nuclear_sentences
+from tests.models import test_linker
 from tests.training.test_passages import random_tree
 
 RELATIONS = [["NN", "joint"], ["NS", "cause"], ["SN", "cause"]]
@@ -66,7 +70,7 @@ def test_a_sentence_s_central_share_sums_over_all_trees(seed):
                 (found.labels[row_of[node], 2], node[1]) for node in tree if node[0] <= sentence < node[2]
             ]
             expected[sentence] += chance * math.prod(p if sentence >= split else 1 - p for p, split in above)
-    np.testing.assert_allclose(found.central_shares(), expected)
+    np.testing.assert_allclose(found.central_shares, expected)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -81,6 +85,27 @@ def test_the_pairs_of_a_certain_tree_are_its_nuclear_sentences(seed):
     found = LinkCandidates(9, edges, np.ones(8), np.eye(3)[kinds], RELATIONS)
     assert found.pairs == nuclear_sentences(links) == found.doubtful_pairs(0.1)
     assert found.doubtful_pairs(0.1, sure=0.9) == []
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_tree_leads_to_the_likeliest_central_sentence_and_says_how_likely(seed, monkeypatch):
+    monkeypatch.setattr(test_linker, "RELATIONS", RELATIONS)
+    linker = test_linker.random_linker(finds_center=True, calibration={"fine": (0, 1, 0, 0)})
+    torch.manual_seed(seed)
+    passage = test_linker.random_passage(linker, 9)
+    links, score = linker.link(passage)
+    with torch.no_grad():
+        shares = Chart(linker, passage).candidates().central_shares
+    assert central_indices(build_forest(links, 9)[0]) == [shares.argmax()] and score == pytest.approx(
+        shares.max()
+    )
+
+
+def test_the_central_score_goes_with_its_tree(tiny_parser):
+    result = tiny_parser(TEXT, scope="document")
+    document = Document.from_dict(result)
+    assert 0 < result["central_score"] == document.central_score <= 1 and document.to_dict() == result
+    assert "central_score" not in tiny_parser(result)
 
 
 def test_a_reranker_s_opinion_moves_only_the_labels_of_the_pairs_that_it_read():

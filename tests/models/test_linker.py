@@ -71,14 +71,14 @@ def test_span_features_equal_plain_sums():
 def test_any_number_of_sentences_gets_one_tree_also_past_the_section_size(size):
     linker = random_linker(max_sentences=8, calibration=dict.fromkeys(("fine", "coarse"), (0, 1, 0, 0)))
     passage = random_passage(linker, size)
-    fine, coarse = linker.link(passage), linker.link(passage, "coarse")
+    fine, coarse = linker.link(passage)[0], linker.link(passage, "coarse")[0]
     assert len(build_forest(fine, size)) == 1 and fine == in_tree_order(fine)
     for one, other in zip(fine, coarse, strict=True):
         assert other == Relation(one.start, one.split, one.end, one.nuclearity, one.label.split("-")[0])
         assert one.score is other.score is None or 0 < one.score <= other.score <= 1
         assert one.score is None if one.end - one.start > 8 else size > 8 or one.score > 0
     linker.config.calibration = {}
-    assert {link.score for link in linker.link(passage)} <= {None}
+    assert {link.score for link in linker.link(passage)[0]} <= {None}
 
 
 def test_a_foreign_label_changes_no_stored_shape_and_leaves_the_others_their_classes():
@@ -120,7 +120,7 @@ def test_a_sentence_knows_its_block():
 
 def test_a_document_tree_keeps_the_sentence_trees_and_joins_them(tiny_parser):
     forest, tree = tiny_parser(TEXT), tiny_parser(TEXT, scope="document")
-    assert tree.keys() == forest.keys() and tree["edus"] == forest["edus"]
+    assert tree.keys() - {"central_score"} == forest.keys() and tree["edus"] == forest["edus"]
     assert len(tree["relations"]) == len(tree["edus"]) - 1 and len(Document.from_dict(tree).roots) == 1
     assert all(relation in without_scores(tree) for relation in without_scores(forest))
     assert all(0 < relation["score"] < 1 for relation in tree["relations"])
@@ -182,7 +182,7 @@ def test_a_linker_over_another_segmenter_is_refused():
 
 def test_a_linker_runs_in_half_precision():
     linker = random_linker().to(torch.bfloat16)
-    assert len(linker.link(random_passage(linker, 12))) == 11
+    assert len(linker.link(random_passage(linker, 12))[0]) == 11
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -191,7 +191,7 @@ def test_an_outline_of_several_levels_is_kept_whatever_the_networks_say(seed):
     torch.manual_seed(seed)
     levels = [0, 1, 0, 2, 0, 0, 3, 0, 2, 0, 1, 0, 0]
     places = [Place(True, "heading" if level else "paragraph", level) for level in levels]
-    links = linker.link(replace(random_passage(linker, len(levels)), places=places))
+    links = linker.link(replace(random_passage(linker, len(levels)), places=places))[0]
     sections = {(1, 2, 10), (3, 4, 8), (6, 7, 8), (8, 9, 10), (10, 11, 13)}
     assert len(links) == 12 and sections <= {(link.start, link.split, link.end) for link in links}
 

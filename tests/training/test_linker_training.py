@@ -89,7 +89,7 @@ def test_a_linker_learns_shape_and_labels_that_carry_over_to_new_documents():
     linker = new_linker(settings, [cued_example(rng) for _ in range(50)], seed=0)
     for example in (cued_example(rng) for _ in range(10)):
         view = example.plain
-        assert linker.link(Passage(view.sentences, view.places, linker.read(view.states))) == example.links
+        assert linker.link(Passage(view.sentences, view.places, linker.read(view.states)))[0] == example.links
 
 
 @pytest.mark.slow

@@ -48,6 +48,7 @@ class LinkCandidates:
             mass[pair] += joint
         return [pair for pair, own in mass.items() if own.sum() > floor and own.max() <= sure]
 
+    @cached_property
     def central_shares(self) -> Floats:
         """For each sentence, the probability that the first nuclei lead to it from the root."""
         reach = np.zeros((self.size + 1, self.size + 1))

@@ -163,6 +163,14 @@ class Chart:
         exact = np.where(found[:, None] < 0, unexplored, np.vstack([joint, 0 * by_span[-1]])[found])
         anywhere = np.maximum(by_span[rows[starts, ends]], exact)
         credit = anywhere + _LINK_CREDIT * exact
+        if linker.config.finds_center:
+            # Labels chosen one by one would lead wherever a single doubtful nucleus sends them.
+            center = candidates.central_shares.argmax()
+            is_above = (starts <= center) & (center < ends)
+            rightward = np.array([nuclearity == "SN" for nuclearity, _ in linker.relations])
+            credit = credit * np.where(
+                is_above[:, None] & (rightward != (tree[1] <= center)[:, None]), _TINY, 1
+            )
         # The class comes first, so that fine and coarse labels agree.
         in_class = members.T[(credit @ members).argmax(1)]
         best = (credit * in_class).argmax(1)

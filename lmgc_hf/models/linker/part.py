@@ -75,15 +75,17 @@ class TopDownLinker(RelationInventory, Part):
         scored: bool = True,
         kept: Constraints = NOTHING,
         judge: Judge | None = None,
-    ) -> Tree:
+    ) -> tuple[Tree, float | None]:
         """One binary tree over the sentences, with the ``kept`` nodes and ``fine`` or ``coarse`` labels.
 
         Past ``config.max_sentences``, sections are linked one by one, and then joined by their first
         sentences. Nothing tells how often the links that make and join sections are right, so they have no
         score. Nor has any link without calibration, or without ``scored``.
+
+        The second result is the probability of the sentence that a tree of one section makes central.
         """
         weights = self.config.calibration.get(labels) if scored else None
-        size, links = len(passage.sentences), []
+        size, links, central = len(passage.sentences), [], None
         firsts = list(range(size))
         while len(firsts) > 1:
             units = passage.pick(firsts)
@@ -93,10 +95,12 @@ class TopDownLinker(RelationInventory, Part):
                 if end - start == 1:
                     continue
                 chart = Chart(self, units.pick(range(start, end)), kept.over(at[start : end + 1]))
-                found, evidence = chart.choose(chart.candidates(judge), labels)
+                found, evidence = chart.choose(candidates := chart.candidates(judge), labels)
                 scores: list[float | None] = [None] * len(found)
                 if weights and len(firsts) == size:
                     scores = ((1 + np.tanh(evidence @ np.array(weights) / 2)) / 2).tolist()
+                if weights and self.config.finds_center and end - start == size:
+                    central = float(candidates.central_shares.max())
                 if len(edges) > 2:
                     scores[0] = None
                 links += [
@@ -104,7 +108,7 @@ class TopDownLinker(RelationInventory, Part):
                     for link, score in zip(found, scores, strict=True)
                 ]
             firsts = [firsts[edge] for edge in edges[:-1]]
-        return in_tree_order(links)
+        return in_tree_order(links), central
 
     def sections(self, passage: Passage, kept: Constraints = NOTHING) -> list[int]:
         """The first sentence of each section, and then the number of sentences."""

@@ -97,7 +97,7 @@ def relabelled_linker(
         predicted = Chart(linker, passage).labels(edges)
         rows = torch.tensor([new.index([link.nuclearity, link.label]) for link in example.links])
         evidence.index_add_(0, rows, torch.from_numpy(predicted))
-    config.relations, config.calibration = new, {}
+    config.update({"relations": new, "calibration": {}, "finds_center": True, "format_version": 3})
     relabelled, weights = TopDownLinker(config), linker.state_dict()
     members = torch.nn.functional.one_hot(torch.tensor(relabelled.classes)).float()
     for key in [key for key in weights if ".label_head.output." in key]:
