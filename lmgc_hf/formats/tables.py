@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice, starmap
@@ -14,7 +14,7 @@ from typing import Any
 from lmgc_hf.document import Document
 from lmgc_hf.document.document import RELATION_COLUMNS, SIGNAL_COLUMNS
 from lmgc_hf.errors import FormatError, located
-from lmgc_hf.files import TextFile
+from lmgc_hf.files import StrPath, TextFile
 from lmgc_hf.formats.losses import warn_loss
 from lmgc_hf.limits import MAX_DOCUMENT_CHARACTERS
 
@@ -22,7 +22,7 @@ TABLES = ("csv", "tsv")
 _DELIMITERS = "\t,;|"
 # A table of one column has no delimiter, so its commas may be unquoted. No text holds this character.
 _NO_DELIMITER = "\x1f"
-_HEADER_LINES = 50  # The header may come after a title, notes or Excel's "sep=;".
+HEADER_LINES = 50  # The header may come after a title, notes or Excel's "sep=;".
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _BYTE_ORDER_MARK = "\ufeff"  # Without it, Excel reads a CSV file in the machine's legacy encoding.
@@ -32,9 +32,11 @@ _UNWRITABLE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
-class _Header:
+class Header:
+    """The row that names a table's columns."""
+
     cells: list[str]
-    delimiter: str
+    delimiter: str  # A workbook has none.
     line: int  # Its last, as a cell may have several.
 
     def find(self, name: str) -> list[int]:
@@ -69,49 +71,61 @@ def text_records(
     """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT_CHARACTERS))
     lines = file.lines(MAX_DOCUMENT_CHARACTERS)
-    head = list(islice(lines, _HEADER_LINES))
+    head = list(islice(lines, HEADER_LINES))
     header = _find_header([line for _, line in head], column)
-    with located(file.source, header.line or None):
+    rows = _rows(chain(head[header.line :], lines), header.delimiter)
+    yield from row_records(file.source, header, rows, column, id_column)
+
+
+def row_records(
+    source: StrPath,
+    header: Header,
+    rows: Iterable[tuple[int, list[str] | str]],
+    column: str | None,
+    id_column: str | None,
+) -> Iterator[tuple[int, dict[str, Any] | FormatError]]:
+    """As ``text_records``, for the rows below a header. Each has its line, and its cells or else a fault."""
+    with located(source, header.line or None):
         if column is None:
             raise ValueError(f"this is a table; choose its text with --column. The columns are {header}")
         text_index = header.index(column)
         id_index = header.index(id_column or "id") if id_column or header.find("id") else None
-    rows, has_warned = _rows(chain(head[header.line :], lines), header.delimiter), False
+    has_warned = False
     filled = ((line, cells) for line, cells in rows if isinstance(cells, str) or any(map(str.strip, cells)))
     for number, (line, cells) in enumerate(filled, start=1):
         if isinstance(cells, str):
-            yield line, FormatError(file.source, line, cells)
-        elif header.is_overrun(cells, text_index):
+            yield line, FormatError(source, line, cells)
+        elif header.delimiter and header.is_overrun(cells, text_index):
             cause = "this row has more cells than the header names; is a cell missing its quotes?"
-            yield line, FormatError(file.source, line, cause)
+            yield line, FormatError(source, line, cause)
         else:
             cells += [""] * (len(header.cells) - len(cells))
             if not cells[text_index].strip() and not has_warned:
                 has_warned = True
                 cause = "this row has no text; any such row gives an empty document"
-                warnings.warn(f"{file.source}:{line}: {cause}", stacklevel=2)
+                warnings.warn(f"{source}:{line}: {cause}", stacklevel=2)
             name = number if id_index is None else cells[id_index].strip()
             yield line, {"id": name, "text": cells[text_index]}
 
 
-def _find_header(lines: list[str], column: str | None) -> _Header:
+def _find_header(lines: list[str], column: str | None) -> Header:
     """The first possible header that names the column, or else the first that has several names."""
     rows = [row for delimiter in _DELIMITERS for row in _possible_headers(lines, delimiter)]
     rows.sort(key=lambda row: (row.line, -len(row.cells)))
     if named := [row for row in rows if column is not None and row.find(column)]:
         return next((row for row in named if column in [*map(str.strip, row.cells)]), named[0])
     several = (row for row in rows if sum(map(bool, row.cells)) > 1)
-    return next(several, rows[0] if rows else _Header([], _NO_DELIMITER, 0))
+    return next(several, rows[0] if rows else Header([], _NO_DELIMITER, 0))
 
 
-def _possible_headers(lines: list[str], delimiter: str) -> Iterator[_Header]:
+def _possible_headers(lines: list[str], delimiter: str) -> Iterator[Header]:
     """Rows below a title, or below a narrower row. Any other is data, even if a cell reads like a name."""
     reader, above = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
     with suppress(csv.Error):
         for cells in reader:
             filled = sum(map(bool, cells))
             if filled > above or above == 1:
-                yield _Header(cells, delimiter if len(cells) > 1 else _NO_DELIMITER, reader.line_num)
+                yield Header(cells, delimiter if len(cells) > 1 else _NO_DELIMITER, reader.line_num)
             above = filled
 
 

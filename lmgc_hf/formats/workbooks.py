@@ -10,7 +10,7 @@ from typing import Any
 from lmgc_hf.errors import FormatError, located
 from lmgc_hf.files import TextFile, read_bytes
 from lmgc_hf.formats.extra import check_office_archive, library
-from lmgc_hf.formats.tables import _HEADER_LINES, _Header
+from lmgc_hf.formats.tables import HEADER_LINES, Header, row_records
 
 WORKBOOK = "xlsx"
 
@@ -21,33 +21,22 @@ def workbook_records(
     """As ``text_records``, for the first visible sheet that has the column. A row's number is its line."""
     with located(file.source):
         sheet, header = _find_table(file, column)
-        if column is None:
-            raise ValueError(f"this is a table; choose its text with --column. The columns are {header}")
-        text_index = header.index(column)
-        id_index = header.index(id_column or "id") if id_column or header.find("id") else None
-        filled = (row for row in islice(_rows(sheet), header.line, None) if any(map(str.strip, row[1])))
-        has_warned = False
-        for number, (line, cells) in enumerate(filled, start=1):
-            cells += [""] * (len(header.cells) - len(cells))
-            if not cells[text_index].strip() and not has_warned:
-                has_warned = True
-                cause = "this row has no text; any such row gives an empty document"
-                warnings.warn(f"{file.source}:{line}: {cause}", stacklevel=2)
-            name = number if id_index is None else cells[id_index].strip()
-            yield line, {"id": name, "text": cells[text_index]}
+        yield from row_records(
+            file.source, header, islice(_rows(sheet), header.line, None), column, id_column
+        )
 
 
-def _find_table(file: TextFile, column: str | None) -> tuple[Any, _Header]:
+def _find_table(file: TextFile, column: str | None) -> tuple[Any, Header]:
     """The first sheet and row that name the column, or else the first row that has several names."""
     openpyxl, data = library("openpyxl"), read_bytes(file.buffer, file.source)
     check_office_archive(data, WORKBOOK)
     with _reading():
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
     rows = [
-        (sheet, _Header(cells, "", line))
+        (sheet, Header(cells, "", line))
         for sheet in book.worksheets
         if sheet.sheet_state == "visible"
-        for line, cells in islice(_rows(sheet), _HEADER_LINES)
+        for line, cells in islice(_rows(sheet), HEADER_LINES)
     ]
     rows.sort(key=lambda row: sum(map(bool, row[1].cells)) < 2)  # A title may read like the column's name.
     named = [(sheet, header) for sheet, header in rows if column is not None and header.find(column)]
@@ -55,7 +44,7 @@ def _find_table(file: TextFile, column: str | None) -> tuple[Any, _Header]:
     if named[1:]:
         others = ", ".join(dict.fromkeys(repr(sheet.title) for sheet, _ in named[1:]))
         warnings.warn(f"{file.source}: read only the sheet {named[0][0].title!r}, not {others}", stacklevel=2)
-    return (named or rows or [(None, _Header([], "", 0))])[0]
+    return (named or rows or [(None, Header([], "", 0))])[0]
 
 
 def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:

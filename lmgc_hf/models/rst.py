@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any, Self
 
@@ -30,6 +31,7 @@ from lmgc_hf.reranking import Mixing, Reranker, rerank
 from lmgc_hf.runtime.devices import chosen_device
 from lmgc_hf.runtime.encoders import Runtime
 from lmgc_hf.text.doubts import settled_sentences
+from lmgc_hf.text.languages import ENGLISH
 from lmgc_hf.text.words import Span
 
 # Sentences go through the chain in groups of about this many words, which bounds the memory.
@@ -182,35 +184,31 @@ class RSTModel(Checkpoint):
         split = document.with_sentences(options.layout, options.language)
         if document.sentences or document.edus:
             return split
-        knows_sentences = getattr(self.segmenter, "sentence_head", None) is not None
-
-        @torch.no_grad()
-        def find_starts(spans: list[Span]) -> set[int]:
-            suspects = replace(split, sentences=spans)
-            # They are not neighbours, so each is read alone.
-            views, segmented = (
-                [replace(each, context=None) for each in suspects.sentence_views()],
-                list[Sentence](),
-            )
-            for group in _groups(views):
-                states = self.segmenter.encode(group, self.runtime(options))
-                proposed = self.segmenter.propose(group, 1, self.runtime(options), states)
-                own = [
-                    view if view.edu_starts else best.sentence
-                    for view, [best] in zip(group, proposed, strict=True)
-                ]
-                segmented += self.segmenter.only_new_sentences(own, states) if knows_sentences else own
-            return {edu.start for edu in suspects.with_analyses(segmented).edus}
-
         found = settled_sentences(
             split.text,
             split.blocks,
             split.sentences,
             options.language,
-            find_starts,
-            knows_sentences=knows_sentences,
+            partial(self._starts_within, split, self.runtime(options)),
+            knows_only_english=self.config.languages == [ENGLISH],
+            knows_sentences=self._knows_sentences,
         )
         return replace(split, sentences=found)
+
+    @property
+    def _knows_sentences(self) -> bool:
+        return getattr(self.segmenter, "sentence_head", None) is not None
+
+    @torch.no_grad()
+    def _starts_within(self, document: Document, runtime: Runtime, spans: list[Span]) -> set[int]:
+        """Where these spans' EDUs start, or their sentences. Being apart, each is read alone."""
+        suspects, segmented = replace(document, sentences=spans), list[Sentence]()
+        for group in _groups([replace(each, context=None) for each in suspects.sentence_views()]):
+            states = self.segmenter.encode(group, runtime)
+            proposed = zip(group, self.segmenter.propose(group, 1, runtime, states), strict=True)
+            own = [view if view.edu_starts else best.sentence for view, [best] in proposed]
+            segmented += self.segmenter.only_new_sentences(own, states) if self._knows_sentences else own
+        return {edu.start for edu in suspects.with_analyses(segmented).edus}
 
     @torch.no_grad()
     def decode(

@@ -12,7 +12,7 @@ SECTION = ["Ремонт насоса", "Клапан чинил Иван, Пё�
 STARTS = ("Клапан", "Пётр", "и уснул")
 
 
-def sentences(item):
+def sentences(item, languages=()):
     asked = []
 
     def decode(suspects, options):
@@ -22,7 +22,8 @@ def sentences(item):
             Analysis(segmented_sentence(each.text, own)) for each, own in zip(suspects, starts, strict=True)
         ]
 
-    document = RSTModel.find_sentences(SimpleNamespace(decode=decode), read_document(item))
+    model = SimpleNamespace(decode=decode, config=SimpleNamespace(languages=languages))
+    document = RSTModel.find_sentences(model, read_document(item))
     return [" ".join(document.text[start:end].split()) for start, end in document.sentences], set(asked)
 
 
@@ -44,3 +45,9 @@ def test_only_an_edu_with_a_capital_and_no_punctuation_before_it_starts_a_senten
 )
 def test_paragraphs_given_sentences_and_english_are_left_alone(item):
     assert sentences(item)[1] == set()
+
+
+def test_an_english_model_is_not_asked_about_other_languages_stops():
+    text = "Мы вошли в дом. Там было темно."
+    assert sentences(text, ["en", "ru"]) == ([text], {text})
+    assert sentences(text, ["en"]) == (["Мы вошли в дом.", "Там было темно."], set())
