@@ -26,6 +26,8 @@ SIGNAL_METRICS = ("markers", "subtypes", "tokens")
 
 
 class Item(NamedTuple):
+    """A signal, named by the split of its relation."""
+
     split: int
     type: str
     subtype: str
