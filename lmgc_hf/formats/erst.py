@@ -16,6 +16,8 @@ from lmgc_hf.formats.losses import printable_edus, warn_loss
 from lmgc_hf.text.printing import printable
 from lmgc_hf.text.words import split_words
 
+# A range is short to write, so a small file could otherwise fill the memory. GUM has under one for each.
+_MOST_MARKS_A_TOKEN = 50
 _TOKEN = re.compile(r"[^ \n]+")
 _LOOSE_STOP = regex.compile(r"\s\p{Terminal_Punctuation}(?!\S)")
 _TIGHT_STOP = regex.compile(r"\S\p{Terminal_Punctuation}(?!\S)")
@@ -26,6 +28,7 @@ class TokenReader:
 
     def __init__(self, document: Document) -> None:
         self.text, self.tokens = document.text, [found.span() for found in _TOKEN.finditer(document.text)]
+        self._room = _MOST_MARKS_A_TOKEN * len(self.tokens)
 
     def words(self, numbers: str) -> tuple[Words, ...]:
         """From a list such as ``3,7-9``. A ValueError says what is wrong with it."""
@@ -33,8 +36,13 @@ class TokenReader:
         for part in filter(None, map(str.strip, numbers.split(","))):
             found = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", part)
             first, last = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
-            if not 1 <= first <= last <= len(self.tokens) or len(indices) > len(self.tokens):
+            if not 1 <= first <= last <= len(self.tokens):
                 raise ValueError(f"names the token {part[:20]!r}, but the text has 1 to {len(self.tokens)}")
+            if last - first >= self._room:
+                raise ValueError(
+                    f"is over the limit of {_MOST_MARKS_A_TOKEN} signals for each token of the text"
+                )
+            self._room -= last - first + 1
             indices += range(first - 1, last)
         return words_at(self.text, self.tokens, indices)
 

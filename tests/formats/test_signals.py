@@ -138,6 +138,12 @@ def test_what_points_at_nothing_is_named_and_the_rest_is_read(tmp_path, element,
         assert len(list(read(tmp_path, "a.rs4", rs3(*UNITS, SIGNALS[0], element)).signals())) == 1
 
 
+def test_ranges_cannot_blow_a_small_file_up(tmp_path):
+    every_token = '<signal source="1" type="dm" subtype="dm" tokens="1-10"/>'
+    with pytest.warns(UserWarning, match="over the limit of 50 signals for each token"):
+        assert len(list(read(tmp_path, "a.rs4", rs3(*UNITS, *[every_token] * 60)).signals())) == 50
+
+
 def test_a_format_without_them_reports_their_loss(annotated):
     with pytest.warns(UserWarning, match=r"signals \(4\), secondary edges \(1\), which rs4 holds"):
         annotated.to_string("rs3")
