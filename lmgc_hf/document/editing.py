@@ -77,8 +77,10 @@ class Editor:
                 raise ValueError(
                     f"a relation is NS, SN or NN and has a name, unlike {each.nuclearity} {each.label}"
                 )
-            own = {"nuclearity": each.nuclearity, "label": each.label}
-            kept[_edges(each)] = replace(kept.get(_edges(each), each), **own, score=None, checked=True)
+            old = kept.get(_edges(each), each)
+            if old != each:
+                old = replace(old, nuclearity=each.nuclearity, label=each.label, right_label=None)
+            kept[_edges(each)] = replace(old, score=None, checked=True)
             spans += _spans(each)
         return replace(self, kept=tuple(kept.values()))._making_room(*spans)
 

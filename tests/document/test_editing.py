@@ -90,6 +90,14 @@ def test_a_list_is_relabelled_whole_and_keeps_its_members(editor, tiny_parser):
     assert kept(nested) == {*TREE[:3], (3, 4, 5, "NN", "sequence")}
 
 
+def test_a_second_nucleus_keeps_a_label_of_its_own_until_the_relation_is_relabelled(editor):
+    schema = editor.accept([Relation(1, 2, 3, "NN", "question", right_label="answer")])
+    labels = [
+        each.kept[-1].right_label for each in (schema.relate(1, 2, 3), schema.relate(1, 2, 3, "", "row"))
+    ]
+    assert labels == ["answer", None]
+
+
 def test_a_new_label_keeps_the_annotated_signals_and_secondary_edges(editor, tiny_parser):
     repaired = editor.relate(0, 1, 2, "SN", "result").repair(tiny_parser)
     assert (repaired.relations()[1], repaired.relations()[1].signals) == (

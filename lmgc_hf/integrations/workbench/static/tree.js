@@ -36,12 +36,12 @@ export class Tree {
     return node;
   }
 
-  #join({ left: [start, split], right: [, end], nuclearity, label, score, checked, flat, signals }) {
+  #join({ left: [start, split], right: [, end], nuclearity, label, score, checked, flat, ...rest }) {
     const children = [this.at({ start, end: split }), this.at({ start: split, end })];
     const [nucleus, dependent] = nuclearity === "SN" ? children.toReversed() : children;
     const node = this.#add({ start, split, end, nuclearity, label, score, checked, children });
     Object.assign(node, { nucleus, dependent, head: nucleus.head, merged: flat });
-    node.signals = signals ?? [];
+    Object.assign(node, { signals: rest.signals ?? [], rightLabel: rest.right_label });
     node.shape = `${node.key} ${this.edus[split].start}`;
     node.claim = `${node.shape} ${nuclearity} ${label}`;
     children.forEach((child, side) => Object.assign(child, { parent: node, role: nuclearity[side] }));

@@ -28,7 +28,7 @@ export function chip(node, attributes = {}) {
     "button.chip",
     attributes,
     h("i", {}, arrow),
-    h("span", {}, node.label),
+    h("span", {}, node.rightLabel ? `${node.label} / ${node.rightLabel}` : node.label),
     h("small", {}, verdict),
   );
   element.classList.add(...classesOf(node).split(" "));
