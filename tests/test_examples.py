@@ -29,7 +29,16 @@ WITH_EXAMPLES = [
 ]
 WITH_COMMANDS = [
     f"docs/{name}.md"
-    for name in ("command-line", "evaluation", "hub", "integrations", "paper", "results", "training")
+    for name in (
+        "command-line",
+        "evaluation",
+        "hub",
+        "integrations",
+        "paper",
+        "results",
+        "signals",
+        "training",
+    )
 ]
 pytestmark = pytest.mark.slow
 
