@@ -126,7 +126,7 @@ def _central_units(golds: Sequence[Document], parsed: Sequence[Document]) -> dic
         markers = zip(gold.sentences, gold.own_keys["markers"], strict=True)
         return next((start for (start, _), marker in markers if marker != "# "), 0)
 
-    guesses = {
+    guesses: dict[str, Sequence[int | None]] = {
         "model": [each.central_edus()[0].start if len(each.roots) == 1 else None for each in parsed],
         "first_edu": [gold.edus[0].start for gold in golds],
         "after_title": list(map(after_title, golds)),

@@ -58,3 +58,5 @@ tree_reranker:
 
 linker:
   networks: 2
+
+signals: {}

@@ -27,3 +27,5 @@ linker:
   networks: 1
   # One network alone leans harder on paragraph breaks.
   unbroken_share: 0.4
+
+signals: {}

@@ -49,7 +49,7 @@ class Bench:
 
     def __init__(self, service: Service) -> None:
         self.service, self.parser = service, service.parser
-        self._cache = lru_cache(_CACHED_DOCUMENTS)(lambda key, text: {})
+        self._cache: Callable[..., dict[Any, Any]] = lru_cache(_CACHED_DOCUMENTS)(lambda key, text: {})
 
     def settings(self) -> dict[str, Any]:
         """What this server can do."""
