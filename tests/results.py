@@ -45,4 +45,7 @@ def assert_well_formed(result):
 
 def assert_same_parse(result, expected, tolerance=1e-3):
     relations = [r | {"score": pytest.approx(r["score"], abs=tolerance)} for r in expected["relations"]]
-    assert result == expected | {"relations": relations}
+    central = {
+        key: pytest.approx(expected[key], abs=tolerance) for key in expected.keys() & {"central_score"}
+    }
+    assert result == expected | {"relations": relations} | central

@@ -86,7 +86,6 @@ class TreeScores:
         that is found from raw text.
         """
         summary = self._summary_of(range(len(self._golds)))
-        summary["central_unit"] = _central_units(self._golds, self._parsed["raw_text"])
         for corpus in corpora:
             if own := [index for index, gold in enumerate(self._golds) if from_member(corpus, [gold])]:
                 summary.setdefault("corpora", {})[corpus] = self._summary_of(own)
@@ -112,6 +111,8 @@ class TreeScores:
             condition: {level: _tree_scores(scorer, own) for level, scorer in levels.items()}
             for condition, levels in self._scorers.items()
         }
+        pairs = ([each[index] for index in own] for each in (self._golds, self._parsed["raw_text"]))
+        summary["central_unit"] = _central_units(*pairs)
         summary["segmentation"] = {
             condition: round(self._scorers[condition]["fine"].total("boundaries", own).f1, 2)
             for condition in ("raw_text", "raw_text_unbroken")

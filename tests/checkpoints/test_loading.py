@@ -182,7 +182,7 @@ def test_a_new_role_needs_only_its_row_in_the_table(folder, tmp_path, monkeypatc
     monkeypatch.setitem(ROLES, "judge", Role("judge"))
     model = RSTModel.from_pretrained(folder)
     assert model.judge is None
-    model.judge = model.tree_rerankers[0]
+    model.judge = RSTModel.from_pretrained(folder).tree_rerankers[0]
     write_repo(model, tmp_path / "repo", "ada/parser")
     assert RSTModel.from_pretrained(tmp_path / "repo").judge.config.scheme == "r"
     assert "| `judge` | `MPNetForPLLReranking`" in (tmp_path / "repo/README.md").read_text("utf-8")

@@ -210,7 +210,7 @@ def test_a_finished_folder_needs_no_model(lmgc, tmp_path):
         (["--text", "Go.", "--min-score", 0.5], "needs --scope document"),
         (["--text", "Go.", "--scope", "document", "--no-parse"], "does not go with --no-parse"),
         (["--text", "Go.", "--scope", "document", "--to", "edus"], "edus format cannot hold"),
-        (["--text", "Go.", "-o", "a.pdf"], "with --to"),
+        (["--text", "Go.", "-o", "a.odt"], "with --to"),
         (["--text", "Go.", "--device", "nowhere"], "nowhere"),
     ],
 )

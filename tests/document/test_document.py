@@ -84,8 +84,8 @@ def test_read_refuses_several_documents_and_read_all_yields_them(tmp_path):
 def test_unknown_formats_and_empty_folders_are_refused(tmp_path):
     with pytest.raises(FormatError, match="has no file that ends in"):
         list(Document.read_all(tmp_path))
-    with pytest.raises(ValueError, match="cannot write the format 'pdf'"):
-        rain().write(tmp_path / "a.pdf")
+    with pytest.raises(ValueError, match="cannot write the format 'odt'"):
+        rain().write(tmp_path / "a.odt")
     with pytest.raises(FormatError, match="Plain text has to be parsed"):
         read(tmp_path, "a.txt", "We left")
     assert len(Document.read(tmp_path / "a.txt", format="edus").edus) == 1
@@ -122,10 +122,9 @@ def test_chunks_are_cut_between_paragraphs_before_sentences():
     assert chunk_texts(Document.from_dict(record), 10) == ["One.", "Two.  Six."]
 
 
-def test_chunks_take_a_measure_and_keep_a_long_edu_whole():
+def test_chunks_take_a_measure_and_cut_a_long_edu_between_words():
     assert chunk_texts(rain(), 5, lambda text: len(text.split())) == ["We left because it rained."]
-    with pytest.warns(UserWarning, match="1 of the chunks"):
-        assert chunk_texts(rain(), 10) == ["We left", "because it rained."]
+    assert chunk_texts(rain(), 10) == ["We left", "because it", "rained."]
 
 
 @quick

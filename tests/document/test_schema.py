@@ -15,6 +15,7 @@ def test_a_result_has_the_keys_and_types_of_the_schema():
     document = rain().with_sentences("prose")
     document.words, document.alternatives = [(0, len(document.text))], {0: []}
     document.secondary_edges = [SecondaryEdge((1, 2), (0, 1), "causal-result")]
+    document.roots[0].central_score = 0.5
     result = json.loads(json.dumps(document.to_dict()))
     assert {"id": result["id"], **checked(result, RESULT, "result")} == result
     assert all(result[key] for key in RESULT)

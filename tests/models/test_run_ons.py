@@ -1,10 +1,9 @@
-from types import SimpleNamespace
-
 import pytest
+import torch
 
-from lmgc_hf.document.sentence import segmented_sentence
+from lmgc_hf.document.sentence import Candidate, segmented_sentence
 from lmgc_hf.inputs.values import read_document
-from lmgc_hf.models.analysis import Analysis
+from lmgc_hf.models.configuration import RSTConfig
 from lmgc_hf.models.rst import RSTModel
 
 # The first two sentences are joined. The segmenter below starts an EDU at each of STARTS.
@@ -15,15 +14,17 @@ STARTS = ("Клапан", "Пётр", "и уснул")
 def sentences(item, languages=()):
     asked = []
 
-    def decode(suspects, options):
-        asked.extend(each.text for each in suspects)
-        starts = ([0, *(each.text.index(word) for word in STARTS if word in each.text)] for each in suspects)
-        return [
-            Analysis(segmented_sentence(each.text, own)) for each, own in zip(suspects, starts, strict=True)
-        ]
+    class Segmenter:
+        def encode(self, suspects, runtime):
+            asked.extend(each.text for each in suspects)
 
-    model = SimpleNamespace(decode=decode, config=SimpleNamespace(languages=languages))
-    document = RSTModel.find_sentences(model, read_document(item))
+        def propose(self, suspects, *_):
+            texts = [each.text for each in suspects]
+            starts = {text: [0, *(text.index(word) for word in STARTS if word in text)] for text in texts}
+            return [[Candidate(segmented_sentence(text, starts[text]), 0.0)] for text in texts]
+
+    model = RSTModel(RSTConfig(languages=list(languages)), Segmenter(), torch.nn.Linear(1, 1))
+    document = model.find_sentences(read_document(item))
     return [" ".join(document.text[start:end].split()) for start, end in document.sentences], set(asked)
 
 

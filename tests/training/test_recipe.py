@@ -15,7 +15,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 def test_bundled_recipes_are_valid(name):
     recipe = load_recipe(name)
     start = recipe.base or recipe.bilstm_segmenter
-    assert start.backbone if start else (recipe.fine_tuning or recipe.linker).model
+    assert start.backbone if start else recipe.source
 
 
 def test_the_paper_recipe_has_the_papers_settings():
@@ -126,5 +126,9 @@ def test_every_setting_is_documented():
         for each in vars(settings).values()
         if is_dataclass(each) and each.__module__ == settings.__name__
     ]
-    documented = set(re.findall(r"`(\w+)`", (DOCS / "training.md").read_text("utf-8")))
+    documented = set(
+        re.findall(
+            r"`(\w+)`", "".join((DOCS / page).read_text("utf-8") for page in ("training.md", "signals.md"))
+        )
+    )
     assert {item.name for section in sections for item in fields(section)} <= documented

@@ -101,7 +101,10 @@ class SignalHead(Part):
                 replace(each, signals=_annotated(each) or tuple(signals[number]))
                 for each, number in zip(tree, numbers, strict=False)
             ]
-            annotated.append(replace(document, roots=build_forest(marked, len(document.edus))))
+            roots = build_forest(marked, len(document.edus))
+            for root, unmarked in zip(roots, document.roots, strict=True):
+                root.central_score = unmarked.central_score
+            annotated.append(replace(document, roots=roots))
         return annotated
 
     def score(self, found: Found, condition: str) -> float | None:
