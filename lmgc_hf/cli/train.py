@@ -23,7 +23,7 @@ HELP = "Train a parser by a recipe, or fine-tune one."
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's options."""
-    recipes = "smoke, default, fast, multilingual, paper, replication, enhance_e, enhance_r, linker"
+    recipes = "smoke, default, fast, large, multilingual, paper, replication, enhance_e, enhance_r, linker"
     parser.add_argument("--recipe", help=f"{recipes}, signals, fine_tune or a YAML file")
     parser.add_argument("--model", help="fine-tune this: default, fast, multilingual, a folder or a Hub id")
     skip_help = "leave out the files that cannot be read"

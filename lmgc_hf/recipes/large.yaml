@@ -1,0 +1,31 @@
+# A large English model that reads sentences in context, from GUM. Its weights are not bundled.
+precision: auto
+quantize: true
+num_candidates: 8
+
+base:
+  backbone: FacebookAI/roberta-large
+  revision: 722cf37b1afa9454edce342e7895e588b6ff1d59
+  layers: 20
+  frozen_layers: 6
+  lora_rank: 16
+  dropout: 0
+  attention_dropout: 0
+  window_words: 176
+  lead_words: 16
+  passages: true
+  epochs: 4
+  learning_rate: 4e-4
+  head_learning_rate: 1e-3
+  warmup: 0.05
+  tokenized_share: 0.1
+  lowercase_share: 0.07
+  masked_share: 0.05
+
+linker:
+  networks: 2
+  # It has already learned along with the encoder.
+  epochs: 8
+  learning_rate: 1e-3
+
+signals: {}
