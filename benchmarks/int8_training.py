@@ -20,7 +20,8 @@ from lmgc_hf.data.corpus import sentences_of
 from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.models.rst import RSTModel
-from lmgc_hf.training.lora import Int8Frozen, add_lora, freeze_in_int8
+from lmgc_hf.training.lora import add_lora
+from lmgc_hf.training.packed import packed_matrices
 
 LENGTHS = range(12, 44, 4)
 RANK = 32
@@ -61,13 +62,11 @@ def main() -> None:
     backbone.set_attn_implementation("eager")
     add_lora(backbone, RANK, torch.float32)
     exact_seconds, exact = steps(model, batches)
-    freeze_in_int8(backbone)
-    seconds, gradients = steps(model, batches)
+    with packed_matrices(backbone, in_int8=True):
+        seconds, gradients = steps(model, batches)
     cosines = torch.cosine_similarity(gradients, exact)
-    layers = sum(isinstance(module, Int8Frozen) for module in backbone.modules())
-    print(f"{layers} linear layers in int8, on {len(batches)} batches")
-    print(f"int8 is {exact_seconds / seconds:.2f} times as fast as fp32")
-    print(f"cosine of the gradients: median {cosines.median():.3f}, lowest {cosines.min():.3f}")
+    print(f"int8 is {exact_seconds / seconds:.2f} times as fast as fp32, on {len(batches)} batches")
+    print(f"cosine of the gradients: median {cosines.median():.3f}, lowest {cosines.min():.5f}")
 
 
 if __name__ == "__main__":

@@ -15,8 +15,8 @@ from accelerate import PartialState
 from transformers import PreTrainedModel
 
 from lmgc_hf.runtime.devices import chosen_device
-from lmgc_hf.runtime.int8 import pair_limit
-from lmgc_hf.training.lora import add_lora, freeze_in_int8, restore_exact_layers
+from lmgc_hf.runtime.int8 import INT8_BACKBONES, pair_limit
+from lmgc_hf.training.lora import add_lora
 from lmgc_hf.training.packed import packed_matrices
 from lmgc_hf.training.settings import Recipe, TrainingSettings
 from lmgc_hf.training.token_budget import LMGCTrainingArguments
@@ -47,12 +47,20 @@ class Environment:
 
     @property
     def dtype(self) -> torch.dtype:
+        """What training computes in. With int8, that is all but the products with frozen matrices."""
+        if self.precision == "int8" and has_native_bf16():
+            return torch.bfloat16
         return {"bf16": torch.bfloat16, "fp16": torch.float16}.get(self.precision, torch.float32)
 
-    @property
-    def packs_matrices(self) -> bool:
-        """Whether frozen layers take the way of ``training.packed``."""
-        return self.precision == "bf16" and self.state.device.type == "cpu" and has_native_bf16()
+    def packs(self, backbone: PreTrainedModel) -> bool:
+        """Whether its frozen layers take the way of ``training.packed``."""
+        in_bf16 = self.dtype == torch.bfloat16 and self.state.device.type == "cpu" and has_native_bf16()
+        return in_bf16 or self._quantizes(backbone)
+
+    def _quantizes(self, backbone: PreTrainedModel) -> bool:
+        # A reranker's backbone shares its config. Exact PLL is the paper's method, and never quantised.
+        is_exact = getattr(backbone.config, "scoring", None) == "pll"
+        return self.precision == "int8" and type(backbone).__name__ in INT8_BACKBONES and not is_exact
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.state.device.type, self.dtype, enabled=self.dtype != torch.float32)
@@ -69,17 +77,12 @@ class Environment:
             yield
             return
         exact = [(weight, weight.data) for backbone in backbones for weight in backbone.parameters()]
-        for backbone in backbones:
-            add_lora(backbone, rank, self.dtype, frozen_layers)
-            # A reranker's backbone shares its config. Exact PLL is the paper's method, and never quantised.
-            if self.precision == "int8" and getattr(backbone.config, "scoring", None) != "pll":
-                freeze_in_int8(backbone)
         with ExitStack() as stack:
-            for backbone in backbones if self.packs_matrices else ():
-                stack.enter_context(packed_matrices(backbone))
+            for backbone in backbones:
+                add_lora(backbone, rank, self.dtype, frozen_layers)
+                if self.packs(backbone):
+                    stack.enter_context(packed_matrices(backbone, self._quantizes(backbone)))
             yield
-        for backbone in backbones:
-            restore_exact_layers(backbone)
         for weight, data in exact:
             weight.data = data.to(weight.device)
 
@@ -90,7 +93,7 @@ class Environment:
             output_dir=str(folder),
             seed=seed,
             use_cpu=self.state.device.type == "cpu",
-            bf16=self.precision == "bf16",
+            bf16=self.dtype == torch.bfloat16,
             fp16=self.precision == "fp16",
             num_train_epochs=settings.epochs,
             max_steps=settings.max_steps or -1,
@@ -138,6 +141,7 @@ def _precision(wanted: str, device: torch.device) -> str:
         return "fp32" if wanted == "accelerate" else wanted
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    if device.type == "cpu" and has_native_bf16():
-        return "bf16"
-    return "int8" if has_int8 else "fp32"
+    # With AMX, products in bf16 take less time than quantising their inputs does.
+    if has_int8 and not torch.cpu.get_capabilities().get("amx_bf16"):
+        return "int8"
+    return "bf16" if device.type == "cpu" and has_native_bf16() else "fp32"

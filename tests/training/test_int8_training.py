@@ -10,7 +10,8 @@ from transformers import AutoConfig, AutoModel
 from lmgc_hf.document.labels import read_descriptions
 from lmgc_hf.training import environment
 from lmgc_hf.training.base_trainer import BaseModelTrainer
-from lmgc_hf.training.lora import Int8Frozen, add_lora, freeze_in_int8, restore_exact_layers
+from lmgc_hf.training.lora import add_lora
+from lmgc_hf.training.packed import packed_matrices
 from lmgc_hf.training.run import Run
 from lmgc_hf.training.stages.rerankers import new_reranker
 from tests.runtime.machine import trains_in_int8
@@ -20,12 +21,12 @@ from tests.training.test_resuming_and_ranks import interrupt
 pytestmark = trains_in_int8
 
 
-def adapted(kind):
+def adapted(kind, frozen_layers=0):
     torch.manual_seed(0)
     sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 128}
     config = AutoConfig.for_model(kind, vocab_size=100, initializer_range=0.1, **sizes)
     backbone = AutoModel.from_config(config)
-    add_lora(backbone, 4, torch.float32)
+    add_lora(backbone, 4, torch.float32, frozen_layers)
     for weight in backbone.parameters():
         if weight.requires_grad:
             weight.data.normal_(0, 0.05)
@@ -42,32 +43,38 @@ def states_and_gradient(backbone):
     return states.detach(), torch.cat(gradients)
 
 
-@pytest.mark.parametrize("kind", ["bert", "roberta", "mpnet"])
-def test_states_and_gradients_are_close_to_the_exact_ones_which_come_back(kind):
-    backbone = adapted(kind)
+@pytest.mark.parametrize(("kind", "frozen_layers"), [("bert", 0), ("roberta", 1), ("mpnet", 0)])
+def test_states_and_gradients_are_close_to_the_exact_ones_which_come_back(kind, frozen_layers):
+    backbone = adapted(kind, frozen_layers)
     exact, weights = states_and_gradient(backbone), copy.deepcopy(backbone.state_dict())
-    freeze_in_int8(backbone)
-    assert backbone.training
-    for ours, theirs in zip(states_and_gradient(backbone), exact, strict=True):
-        assert 0 < (ours - theirs).norm() / theirs.norm() < 0.08
-    restore_exact_layers(backbone)
+    with packed_matrices(backbone, in_int8=True):
+        assert backbone.training
+        for ours, theirs in zip(states_and_gradient(backbone), exact, strict=True):
+            assert 0 < (ours - theirs).norm() / theirs.norm() < 0.08
     torch.testing.assert_close(backbone.state_dict(), weights, atol=0, rtol=0)
     torch.testing.assert_close(states_and_gradient(backbone), exact, atol=0, rtol=0)
 
 
-def test_another_kind_of_backbone_stays_in_fp32():
-    backbone = adapted("electra")
-    freeze_in_int8(backbone)
-    assert not any(isinstance(module, Int8Frozen) for module in backbone.modules())
+def test_another_kind_of_backbone_stays_in_fp32(tiny_backbone, monkeypatch):
+    monkeypatch.setattr(environment, "has_native_bf16", lambda: False)
+    machine = environment.Environment.start(tiny_recipe(tiny_backbone, precision="int8"))
+    assert machine.packs(adapted("bert")) and not machine.packs(adapted("electra"))
 
 
 @pytest.mark.parametrize(
-    ("has_bf16", "limit", "expected"), [(True, 254, "bf16"), (False, 128, "int8"), (False, None, "fp32")]
+    ("instructions", "limit", "expected"),
+    [
+        (["avx512_bf16", "amx_bf16"], 254, ("bf16", torch.bfloat16)),
+        (["avx512_bf16"], 254, ("int8", torch.bfloat16)),
+        ([], 128, ("int8", torch.float32)),
+        ([], None, ("fp32", torch.float32)),
+    ],
 )
-def test_auto_takes_int8_where_a_cpu_lacks_bf16(tiny_backbone, monkeypatch, has_bf16, limit, expected):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_bf16})
+def test_auto_takes_int8_where_a_cpu_lacks_amx(tiny_backbone, monkeypatch, instructions, limit, expected):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(instructions, True))
     monkeypatch.setattr(environment, "pair_limit", lambda: limit)
-    assert environment.Environment.start(tiny_recipe(tiny_backbone, precision="auto")).precision == expected
+    machine = environment.Environment.start(tiny_recipe(tiny_backbone, precision="auto"))
+    assert (machine.precision, machine.dtype) == expected
 
 
 def test_int8_is_refused_where_it_cannot_run(tiny_backbone, monkeypatch):
@@ -77,11 +84,14 @@ def test_int8_is_refused_where_it_cannot_run(tiny_backbone, monkeypatch):
 
 
 @pytest.mark.parametrize(("scoring", "in_int8"), [("labels", True), ("pll", False)])
-def test_exact_pll_is_never_trained_in_int8(tiny_backbone, scoring, in_int8):
+def test_exact_pll_is_never_trained_in_int8(tiny_backbone, monkeypatch, scoring, in_int8):
+    monkeypatch.setattr(environment, "has_native_bf16", lambda: False)
     recipe = tiny_recipe(tiny_backbone, precision="int8", **{"segmentation_reranker.scoring": scoring})
     reranker = new_reranker(recipe.segmentation_reranker, [], read_descriptions())
+    layer, inputs = reranker.mpnet.encoder.layer[0].intermediate, torch.randn(5, reranker.config.hidden_size)
+    exact = layer(inputs)
     with environment.Environment.start(recipe).adapted([reranker.mpnet], 2):
-        assert any(isinstance(module, Int8Frozen) for module in reranker.modules()) == in_int8
+        assert torch.equal(layer(inputs), exact) != in_int8
 
 
 @pytest.mark.slow

@@ -200,7 +200,7 @@ def _train(
             stack.enter_context(standardized(model.segmenter, sample(list(train), 30), is_new))
         backbones = [part.encoder.backbone for part in owners]
         stack.enter_context(environment.adapted(backbones, settings.lora_rank, settings.frozen_layers))
-        if in_context and environment.packs_matrices and type(backbones[0]).__name__ in PACKED_BACKBONES:
+        if in_context and environment.packs(backbones[0]) and type(backbones[0]).__name__ in PACKED_BACKBONES:
             model.segmenter.training_encoder = PackedEncoder(backbones[0])
             stack.callback(delattr, model.segmenter, "training_encoder")
         arguments = environment.arguments(settings, folder, job.recipe.seed, validate=bool(validation))
