@@ -2,6 +2,7 @@
 
 import random
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -105,7 +106,7 @@ class _Written:
 
 
 class WindowExamples:
-    """Each run of neighbouring sentences, cut into windows at other places in every epoch.
+    """Each run of neighbouring sentences, cut into windows at other places in every epoch and copy.
 
     The piece before a run's first cut and the piece after its last are one example.
     """
@@ -114,12 +115,14 @@ class WindowExamples:
         self, model: RSTModel, sentences: Sequence[Sentence], settings: BaseSettings, epoch: Callable[[], int]
     ) -> None:
         self.model, self.settings, self.config = model, settings, model.segmenter.config
-        self._pieces: list[tuple[list[Sentence], int, int]] = []
+        self._pieces: list[tuple[list[Sentence], int, int, int]] = []
         self.lengths: list[int] = []
+        copies: Counter[str] = Counter()
         for run in _runs(sentences):
             words, usual = sum(len(each.words) for each in run), self.config.window_words
             count = max(round(words / usual), 1)
-            self._pieces += [(run, number, count) for number in range(count)]
+            self._pieces += [(run, number, count, copies[run[0].id]) for number in range(count)]
+            copies[run[0].id] += 1
             # Equal lengths leave it to chance which windows share a batch.
             self.lengths += [round(_SUBWORDS_PER_WORD * min(words, usual))] * count
         self._written: dict[tuple[Any, ...], _Written] = {}
@@ -128,11 +131,13 @@ class WindowExamples:
     def collate(self, indices: Sequence[int], rng: random.Random) -> dict[str, Any]:
         return {"excerpts": [each for index in indices for each in self._excerpts(*self._pieces[index], rng)]}
 
-    def _excerpts(self, run: list[Sentence], number: int, count: int, rng: random.Random) -> list[Excerpt]:
+    def _excerpts(
+        self, run: list[Sentence], number: int, count: int, copy: int, rng: random.Random
+    ) -> list[Excerpt]:
         document, settings = run[0].document, self.settings
         assert run[0].context
         starts = run[0].context.first_words[run[0].index : run[-1].index + 1]
-        phase = random.Random(f"{self.epoch()} {run[0].id}").random() if count > 1 else 0.0
+        phase = random.Random(f"{self.epoch()} {run[0].id}" + "+" * copy).random() if count > 1 else 0.0
         step = (starts[-1] + len(run[-1].words) - starts[0]) / count
         cuts = [
             run[0].index + bisect_left(starts, starts[0] + step * (each + phase)) for each in range(count)

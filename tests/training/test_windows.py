@@ -85,6 +85,12 @@ def test_each_epoch_shows_every_sentence_once_in_other_windows(trained, golds):
     assert len({frozenset(each.sentences[0].id for each in excerpts) for excerpts in epochs}) == 3
 
 
+def test_the_copies_of_a_document_in_one_epoch_get_other_windows(trained, golds):
+    model = RSTModel.from_pretrained(trained)
+    once, twice = (epoch_of(model, golds * copies, 0, unbroken_share=0) for copies in (1, 2))
+    assert {each.sentences[0].id for each in once} < {each.sentences[0].id for each in twice}
+
+
 def test_a_passage_points_at_its_own_words_in_every_style(trained, golds):
     def words(sentence):
         return [sentence.text[start:end] for start, end in sentence.words]
@@ -128,7 +134,8 @@ def test_standardizing_changes_no_vector_of_a_trained_model(trained, golds):
 
 
 @pytest.mark.skipif(not has_native_bf16(), reason="oneDNN packs bf16 only on processors that have it")
-def test_the_packed_encoder_has_the_states_and_gradients_of_the_stock_one():
+@pytest.mark.parametrize("in_int8", [False, True])
+def test_the_packed_encoder_has_the_states_and_gradients_of_the_stock_one(in_int8):
     torch.manual_seed(0)
     sizes = {"hidden_size": 64, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 128}
     exact = RobertaModel(RobertaConfig(vocab_size=50, initializer_range=0.1, **sizes), False).eval()
@@ -147,9 +154,10 @@ def test_the_packed_encoder_has_the_states_and_gradients_of_the_stock_one():
         return [states, *torch.autograd.grad((states * direction).sum(), list(weights.values()))]
 
     expected = outcome(StockEncoder(exact))
-    with packed_matrices(packed), torch.autocast("cpu", torch.bfloat16):
+    with packed_matrices(packed, in_int8), torch.autocast("cpu", torch.bfloat16):
         found = outcome(PackedEncoder(packed))
-    assert all((one - other).norm() < 0.06 * other.norm() for one, other in zip(found, expected, strict=True))
+    errors = [(one - other).norm() / other.norm() for one, other in zip(found, expected, strict=True)]
+    assert max(errors) < (0.12 if in_int8 else 0.06)
 
 
 def test_a_run_in_context_learns_the_corpus_and_is_format_3(trained, tiny_gum):
