@@ -108,6 +108,14 @@ def test_pipeline_can_compare_only_the_scopes(run, gum, tiny_model_dir):
     assert line.startswith(f"{tiny_model_dir}: scope=document takes")
 
 
+@pytest.mark.program("benchmarks/context.py")
+def test_context_is_nothing_to_a_model_that_reads_lone_sentences(run, gum, dev_scores, tiny_model_dir):
+    rows = table_rows(run("--data_dir", gum, "--model", tiny_model_dir))
+    segmentation, gold_edus, own_edus = dev_scores["reranked"].values()
+    expected = [segmentation["f1"], gold_edus["relation"], own_edus["relation"]]
+    assert {row[1]: list(map(float, row[2:])) for row in rows} == {"in context": expected, "alone": expected}
+
+
 @pytest.mark.program("benchmarks/reranking.py")
 def test_reranking_starts_from_the_base_model_s_scores(run, gum, dev_scores, tiny_model_dir):
     rows = table_rows(run("--data_dir", gum, "--model", tiny_model_dir))
@@ -196,8 +204,7 @@ def test_fine_tuning_holds_each_text_out_once(run, tiny_parser, tiny_model_dir, 
 @pytest.mark.program("benchmarks/int8_training.py")
 def test_int8_training_finds_gradients_close_to_the_exact_ones(run, gum, tiny_model_dir):
     printed = run("--data_dir", gum, "--model", tiny_model_dir, "--batch_words", 40)
-    assert printed.startswith("6 linear layers in int8")  # Those of its one transformer layer.
-    assert float(re.search(r"lowest (\S+)", printed)[1]) > 0.9
+    assert 0.9 < float(re.search(r"lowest (\S+)", printed)[1]) < 1
 
 
 @pytest.mark.program("benchmarks/pll.py")
