@@ -45,11 +45,13 @@ class Window:
         asked, unread = [member - first for member in members], first_word - context.first_words[first]
         return cls(list(context.sentences[first : members.stop]), asked, breaks, unread)
 
-    def pieces(self, tokenizer: WordTokenizer) -> tuple[list[list[int]], list[int]]:
+    def pieces(self, tokenizer: WordTokenizer, in_context: bool = True) -> tuple[list[list[int]], list[int]]:
         """The subword ids of each word and break, and where among them the words that were asked for are."""
         pieces: list[list[int]] = []
         places: list[int] = []
-        for index, words in enumerate(tokenizer(self.sentences)):
+        # A model of lone sentences has learned every first word with a space before it.
+        openers = [0, *self.breaks] if in_context else []
+        for index, words in enumerate(tokenizer(self.sentences, openers)):
             pieces += [[tokenizer.last_id]] * (index in self.breaks)
             places += range(len(pieces), len(pieces) + len(words)) if index in self.asked else ()
             pieces += words[0 if index else self.unread :]
@@ -89,13 +91,14 @@ class WordEncoder(nn.Module):
         self.projection = nn.Linear(self.backbone.config.hidden_size, config.word_size)
         self.lstm = nn.LSTM(config.word_size, config.word_size // 2, batch_first=True, bidirectional=True)
         self.dropout = nn.Dropout(config.head_dropout)
+        self.in_context = config.window_words > 1
 
     def forward(
         self, read: Sequence[Window], tokenizer: WordTokenizer, encoder: Encoder, limits: BatchLimits
     ) -> list[Tensor]:
         """``[words, word_size]`` for each sentence that was asked for."""
         tokenizer([sentence for window in read for sentence in window.sentences])  # New words, in one call.
-        pieces, places = zip(*(window.pieces(tokenizer) for window in read), strict=True)
+        pieces, places = zip(*(window.pieces(tokenizer, self.in_context) for window in read), strict=True)
         subwords = read_subwords(
             lambda rows: self.projection(self.dropout(encoder(rows))),
             pieces,

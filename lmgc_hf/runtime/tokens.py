@@ -1,7 +1,7 @@
 """Words to subword ids, and rows of ids of any length to a transformer that has a longest input."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import accumulate, chain
 from typing import Any
 
@@ -30,12 +30,19 @@ class WordTokenizer:
         spaced, unspaced = self.encode_texts([' "', '"'])
         self._ignores_spaces = spaced == unspaced
 
-    def __call__(self, sentences: Sequence[Sentence]) -> list[list[list[int]]]:
-        """For each sentence, for each word, its subword ids."""
+    def __call__(self, sentences: Sequence[Sentence], openers: Collection[int] = ()) -> list[list[list[int]]]:
+        """For each sentence, for each word, its subword ids.
+
+        Args:
+            openers: The sentences that follow a special token. RoBERTa never saw a space there, and takes
+                a word that has one for noise.
+        """
         if len(self._cache) > _CACHE_SIZE:
             self._cache = {}
         cache = self._cache
         spellings = [self._spellings(sentence) for sentence in sentences]
+        for row in (spellings[index] for index in openers):
+            row[:1] = [spelling.removeprefix(" ") for spelling in row[:1]]
         unseen = list({spelling for row in spellings for spelling in row if spelling not in cache})
         if unseen:
             cache.update(zip(unseen, self.encode_texts(unseen), strict=True))
@@ -70,8 +77,8 @@ class RunTokenizer(WordTokenizer):
         super().__init__(tokenizer)
         self._runs: dict[tuple[str, ...], list[list[int]]] = {}
 
-    def __call__(self, sentences: Sequence[Sentence]) -> list[list[list[int]]]:
-        """For each sentence, for each word, its subword ids."""
+    def __call__(self, sentences: Sequence[Sentence], openers: Collection[int] = ()) -> list[list[list[int]]]:
+        """For each sentence, for each word, its subword ids. ``openers`` are spelled like the rest."""
         if len(self._runs) > _CACHE_SIZE:
             self._runs = {}
         cache, runs = self._runs, list(map(_runs, sentences))
