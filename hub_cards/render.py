@@ -48,7 +48,7 @@ def main() -> None:
     names = list(lmgc_hf.BUNDLED_MODELS)
     models_help = "the models to score (default: the English ones)"
     arguments.add_argument(
-        "--models", nargs="+", choices=names, default=["default", "fast"], help=models_help
+        "--models", nargs="+", choices=names, default=["default", "fast", "large"], help=models_help
     )
     args = arguments.parse_args()
     for name in args.models if args.score_test else ():

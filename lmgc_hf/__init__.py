@@ -8,7 +8,13 @@ from typing import Any
 
 from wrapt import register_post_import_hook
 
-from lmgc_hf.bundled import BUNDLED_MODELS, DEFAULT_MODEL, FAST_MODEL, MULTILINGUAL_MODEL  # noqa: F401
+from lmgc_hf.bundled import (  # noqa: F401
+    BUNDLED_MODELS,
+    DEFAULT_MODEL,
+    FAST_MODEL,
+    LARGE_MODEL,
+    MULTILINGUAL_MODEL,
+)
 from lmgc_hf.document import Document
 from lmgc_hf.document.trees import Node
 from lmgc_hf.formats import registry

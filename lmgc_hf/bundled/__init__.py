@@ -5,9 +5,9 @@ from pathlib import Path
 
 from lmgc_hf.files import StrPath
 
-BUNDLED_MODELS = {name: str(Path(__file__).with_name(name)) for name in ("default", "fast", "multilingual")}
-DEFAULT_MODEL, FAST_MODEL = BUNDLED_MODELS["default"], BUNDLED_MODELS["fast"]
-MULTILINGUAL_MODEL = BUNDLED_MODELS["multilingual"]
+_NAMES = ("default", "fast", "large", "multilingual")
+BUNDLED_MODELS = {name: str(Path(__file__).with_name(name)) for name in _NAMES}
+DEFAULT_MODEL, FAST_MODEL, LARGE_MODEL, MULTILINGUAL_MODEL = BUNDLED_MODELS.values()
 # The default's folder, spelled so that the pipeline knows that nobody chose it.
 UNNAMED_MODEL = os.path.join(DEFAULT_MODEL, os.curdir)
 

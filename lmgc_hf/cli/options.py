@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
-MODEL_HELP = "default, fast, multilingual, a folder or a Hub id (without it: by each text's language)"
+MODEL_HELP = "default, fast, large, multilingual, a folder or a Hub id (without it: by each text's language)"
 
 
 def count(text: str) -> int:

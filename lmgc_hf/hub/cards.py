@@ -25,6 +25,7 @@ LICENSE_FILE = "LICENSE"
 _CORPORA = {name: name for name in ("GUM", "RST-DT", "RRG", "GCDT")}
 _CORPORA |= {"lmgc_gum": "GUM", "lmgc_rstdt": "RST-DT", "lmgc_gcdt": "GCDT"}
 _OWN_CORPUS = "a folder of annotated files"
+_TEACHERS_FROM_GUM = ("default", "fast", "large")  # Their students owe that corpus too.
 _TREE_METRICS = {
     "span": "Span F1",
     "nuclearity": "Nuclearity F1",
@@ -92,8 +93,10 @@ def _facts(folder: Path, fine_tuning: Json | None) -> Json:
     parts = [_part(folder, name) for name in listed_parts(folder) or [""]]
     records = lineage([*(part["record"] for part in parts), fine_tuning or {}])
     distillations = [each for record in records if (each := record.get("recipe", {}).get("distillation"))]
-    # The default teacher was trained on GUM, so its students owe that corpus too.
-    corpora = {"GUM" for each in distillations if not each.get("teacher")}
+    taught = dict.fromkeys(
+        (each["text_dir"].removeprefix(LOCAL), each.get("teacher") or "default") for each in distillations
+    )
+    corpora = {"GUM" for _, teacher in taught if teacher in _TEACHERS_FROM_GUM}
     corpora.update(*map(corpus_names, records))
     is_english = bool(corpora) and corpora <= {"GUM", "RST-DT"}
     languages = stored_config(folder).get("languages") or [ENGLISH] * is_english
@@ -112,9 +115,7 @@ def _facts(folder: Path, fine_tuning: Json | None) -> Json:
         "fine_tuning": fine_tuning,
         "corpora": sorted(corpora),
         "languages": [code for code in languages if code != UNKNOWN],
-        "taught": dict.fromkeys(
-            (each["text_dir"].removeprefix(LOCAL), each.get("teacher")) for each in distillations
-        ),
+        "taught": taught,
         "nuclearities": nuclearities,
     }
 
@@ -186,6 +187,7 @@ def _render(template: str, facts: dict[str, Any]) -> str:
         "measures": _measures,
         "tasks": _TASKS,
         "tree_metrics": _TREE_METRICS,
+        "teachers_from_gum": _TEACHERS_FROM_GUM,
         "loader_file": LOADER_FILE,
         "max_characters": MAX_DOCUMENT_CHARACTERS,
         "max_edus": MAX_SENTENCE_EDUS,

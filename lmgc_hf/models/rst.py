@@ -175,8 +175,8 @@ class RSTModel(Checkpoint):
         cause = ", as only English has a large corpus of them" if self.config.languages[1:] else ""
         return (
             f"{name or 'this model'} has no signal head, so it gives no signals{cause}. For English, use the "
-            "model default or fast. With rs4 files of your own, add a head with: lmgc train --recipe signals "
-            f"--set signals.model={name or 'MODEL'} --data_dir CORPUS --output_dir FOLDER"
+            "model default, fast or large. With rs4 files of your own, add a head with: lmgc train "
+            f"--recipe signals --set signals.model={name or 'MODEL'} --data_dir CORPUS --output_dir FOLDER"
         )
 
     def find_sentences(self, document: Document, options: Options = DEFAULT_OPTIONS) -> Document:

@@ -1,4 +1,4 @@
-# A large English model that reads sentences in context, from GUM. Its weights are not bundled.
+# lmgc_hf.LARGE_MODEL, from GUM. It is the teacher of the default and the fast model.
 precision: auto
 quantize: true
 num_candidates: 8
@@ -7,14 +7,14 @@ base:
   backbone: FacebookAI/roberta-large
   revision: 722cf37b1afa9454edce342e7895e588b6ff1d59
   layers: 20
-  frozen_layers: 6
+  frozen_layers: 8
   lora_rank: 16
   dropout: 0
   attention_dropout: 0
   window_words: 176
   lead_words: 16
   passages: true
-  epochs: 4
+  epochs: 3.5
   learning_rate: 4e-4
   head_learning_rate: 1e-3
   warmup: 0.05

@@ -9,10 +9,12 @@ from transformers import pipeline
 
 import lmgc_hf
 from lmgc_hf.checkpoints.adapters import merge_adapters, read_adapters
-from lmgc_hf.checkpoints.backbones import backbone_folder, load_backbone
+from lmgc_hf.checkpoints.backbones import backbone_folder, load_backbone, load_tokenizer, stored_config
 from lmgc_hf.checkpoints.history import CHANGED
 from lmgc_hf.cli.main import main
+from lmgc_hf.models.encoder import windows
 from lmgc_hf.runtime.deferred import present_parameters
+from lmgc_hf.runtime.tokens import WordTokenizer
 from lmgc_hf.training.lora import LORA_SCALING
 from lmgc_hf.training.recipe import load_recipe
 from tests.results import HARD_TEXTS, assert_same_parse, assert_well_formed, edu_texts
@@ -20,6 +22,7 @@ from tests.runtime.machine import IS_X86
 from tests.text.test_doubts import SETTLED
 
 pytestmark = pytest.mark.slow
+LARGE_SEGMENTER = Path(lmgc_hf.LARGE_MODEL, "segmenter")
 
 
 @pytest.fixture(scope="module", params=lmgc_hf.BUNDLED_MODELS)
@@ -38,7 +41,7 @@ def relations(result):
 
 def test_the_weights_fit_their_budget():
     files = [path for folder in lmgc_hf.BUNDLED_MODELS.values() for path in Path(folder).rglob("*.*")]
-    assert 0 < sum(path.stat().st_size for path in files) < 55e6
+    assert 0 < sum(path.stat().st_size for path in files) < 75e6
 
 
 @pytest.mark.parametrize("name", lmgc_hf.BUNDLED_MODELS)
@@ -96,6 +99,18 @@ def test_a_result_does_not_depend_on_its_batch(parser):
     for text, together in zip(texts, parser(texts), strict=True):
         assert_well_formed(together)
         assert_same_parse(parser(text), together)
+
+
+def test_a_window_is_spelled_as_in_robertas_pretraining():
+    tokenizer = load_tokenizer(backbone_folder(**stored_config(LARGE_SEGMENTER)["pretrained"]))
+    document = lmgc_hf.Document(text="If it rains, we stay. Go on.\n\nSo be it.").with_sentences()
+    [window] = windows(document.sentence_views(), 100)
+    for in_context, text in (
+        (True, "If it rains, we stay. Go on.</s>So be it."),
+        (False, " If it rains, we stay. Go on.</s> So be it."),
+    ):
+        pieces, _ = window.pieces(WordTokenizer(tokenizer), in_context)
+        assert [each for word in pieces for each in word] == tokenizer(text).input_ids[1:-1]
 
 
 def test_curly_quotes_parse_like_straight_ones(parser):

@@ -193,8 +193,10 @@ def test_a_damaged_report_is_named_but_does_not_stop_the_model(run_dir, pushed):
         assert "came with no record" in pushed(RSTModel.from_pretrained(run_dir))
 
 
-def test_a_student_credits_its_text_and_its_teachers_corpus(run_dir, edit_report):
-    edit_report(corpus="letters", recipe={"distillation": {"text_dir": "/home/ada/masc/", "teacher": None}})
+@pytest.mark.parametrize("teacher", [None, "large"])
+def test_a_student_credits_its_text_and_its_teachers_corpus(run_dir, edit_report, teacher):
+    distillation = {"text_dir": "/home/ada/masc/", "teacher": teacher}
+    edit_report(corpus="letters", recipe={"distillation": distillation})
     card = repo_card(run_dir, "ada/parser")
     assert "https://anc.org/MASC" in card and "model-labelled" in card and NON_COMMERCIAL in card
     assert "/home" not in card
