@@ -1,21 +1,34 @@
-# lmgc_hf.DEFAULT_MODEL, from GUM. It is sized for a CPU and stored as adapters.
+# lmgc_hf.DEFAULT_MODEL, from GUM and a student of the large model. It is sized for a CPU.
 precision: auto
 quantize: true
 num_candidates: 8
+
+distillation:
+  teacher: large
+  # MASC's .txt files. Name your own folder with --set distillation.text_dir=FOLDER.
+  text_dir: masc
+  gold_copies: 3
+  imitation_weight: 2
 
 base:
   backbone: FacebookAI/roberta-base
   revision: e2da8e2f811d1448a5b465c236feacd80ffbac7b
   layers: 10
+  frozen_layers: 2
   lora_rank: 32
+  dropout: 0
   attention_dropout: 0
+  head_dropout: 0.1
+  window_words: 176
+  lead_words: 16
   passages: true
-  epochs: 6
-  learning_rate: 4e-4
-  head_learning_rate: 1e-3
+  epochs: 0.75
+  learning_rate: 7e-4
+  head_learning_rate: 7e-4
+  warmup: 0.04
   tokenized_share: 0.1
-  lowercase_share: 0.1
-  masked_share: 0.05
+  lowercase_share: 0.07
+  masked_share: 0.03
 
 # The base models make almost no mistakes on sentences they trained on. So each half of the training
 # documents gets its wrong candidates from a small model that saw only the other half.
@@ -58,5 +71,8 @@ tree_reranker:
 
 linker:
   networks: 2
+  # It has already learned along with the encoder.
+  epochs: 8
+  learning_rate: 1e-3
 
 signals: {}

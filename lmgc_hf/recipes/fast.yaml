@@ -1,8 +1,9 @@
-# The small bundled model, lmgc_hf.FAST_MODEL: a student of the default one, without rerankers.
+# The small bundled model, lmgc_hf.FAST_MODEL: a student of the large one, without rerankers.
 precision: auto
 quantize: true
 
 distillation:
+  teacher: large
   # MASC's .txt files. Name your own folder with --set distillation.text_dir=FOLDER.
   text_dir: masc
   imitation_weight: 3
@@ -17,7 +18,9 @@ base:
   dropout: 0
   attention_dropout: 0
   head_dropout: 0.05
-  epochs: 5
+  window_words: 176
+  lead_words: 16
+  epochs: 3.5
   learning_rate: 1e-3
   head_learning_rate: 1e-3
   warmup: 0.03
@@ -27,5 +30,8 @@ linker:
   networks: 1
   # One network alone leans harder on paragraph breaks.
   unbroken_share: 0.4
+  # It has already learned along with the encoder.
+  epochs: 8
+  learning_rate: 1e-3
 
 signals: {}

@@ -188,7 +188,7 @@ def test_two_sentences_are_linked(parser):
 
 
 def test_a_heading_governs_its_section_and_a_question_its_answer(parser):
-    result = parser("Repair log\n\nWhy does the valve leak? Its seal is worn.", scope="document")
+    result = parser("Repair log\n\nWhere does the valve leak? It leaks at the seal.", scope="document")
     assert relations(result) == [("SN", "organization-heading"), ("SN", "topic-question")]
 
 
