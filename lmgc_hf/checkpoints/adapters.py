@@ -1,6 +1,7 @@
 """Checkpoints that hold only LoRA adapters and heads, over a backbone that stays on the Hub."""
 
 import copy
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -59,7 +60,9 @@ def merge_lazily(
         return _adapt(source.get_tensor(key_of[name]).float(), name, stored, lora_scaling)
 
     table = prefix + WORD_EMBEDDINGS
-    large = [name for name in backbone if name == table or name.removesuffix(".weight") + LORA_A in stored]
+    # The lowest layers may have stayed frozen, and their matrices are as large.
+    adapted = {_in_any_layer(key.removesuffix(LORA_A) + ".weight") for key in stored if key.endswith(LORA_A)}
+    large = [name for name in backbone if name == table or _in_any_layer(name) in adapted]
     key_of = {name: key for name in large for key in keys if key.endswith(name.removeprefix(prefix))}
     left = {name: backbone[name] for name in key_of if name not in stored}
     if table in left:
@@ -69,6 +72,10 @@ def merge_lazily(
     return left | merge_adapters(rest, stored, lora_scaling), {
         name: partial(read, file, name) for name in left
     }
+
+
+def _in_any_layer(name: str) -> str:
+    return re.sub(r"\.\d+\.", ".", name)
 
 
 def _adapt(weight: Tensor, name: str, stored: Mapping[str, Tensor], lora_scaling: float) -> Tensor:
