@@ -36,15 +36,19 @@ def all_trees(start, end):
     ]
 
 
-def random_candidates(seed, size=5):
-    """Also the probability of each tree, and each node's row."""
-    rng = np.random.default_rng(seed)
+def random_splits(rng, size):
     chances = {(a, b): rng.dirichlet(np.ones(b - a - 1)) for a in range(size) for b in range(a + 2, size + 1)}
 
     def splits(starts, ends):
         return np.array([np.resize(chances[span], size) for span in zip(starts, ends, strict=True)])
 
-    edges, shares = node_probabilities(size, splits)
+    return chances, splits
+
+
+def random_candidates(seed, size=5, floor=0.0):
+    """Also the probability of each tree, and each node's row."""
+    chances, splits = random_splits(rng := np.random.default_rng(seed), size)
+    edges, shares = node_probabilities(size, splits, floor)
     found = LinkCandidates(size, edges, shares, rng.dirichlet(np.ones(3), len(shares)), RELATIONS)
     trees = {tree: math.prod(chances[a, c][b - a - 1] for a, b, c in tree) for tree in all_trees(0, size)}
     return found, trees, {tuple(node): row for row, node in enumerate(edges.T.tolist())}
@@ -58,6 +62,13 @@ def test_reweighting_multiplies_every_tree_by_the_factors_of_its_nodes(seed):
         rows = [row_of[node] for node in tree]
         expected[rows] += chance * factors[rows].prod()
     np.testing.assert_allclose(found.reweighted(factors), expected * 4 / expected.sum())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_nodes_keep_the_probability_that_came_from_parents_too_unlikely_to_be_listed(seed):
+    found, _, row_of = random_candidates(seed, size=9, floor=0.04)
+    np.testing.assert_allclose(found.reweighted(np.ones(len(row_of))), found.shares)
+    assert found.reweighted(np.random.default_rng(seed).lognormal(size=len(row_of))).min() > 0
 
 
 @pytest.mark.parametrize("seed", range(5))

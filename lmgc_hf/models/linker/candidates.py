@@ -59,18 +59,28 @@ class LinkCandidates:
         return reach.diagonal(1).copy()
 
     def reweighted(self, factors: Floats) -> Floats:
-        """``shares``, once the probability of every tree is multiplied by the factors of its nodes."""
-        nodes, weights = self.edges.T.tolist(), (self._chances * factors).tolist()
-        inside: dict[Pair, float] = {(start, end): 0.0 for start, _, end in nodes}
-        for row, (start, split, end) in reversed(list(enumerate(nodes))):
-            weights[row] *= inside.get((start, split), 1.0) * inside.get((split, end), 1.0)
+        """``shares``, once the probability of every tree is multiplied by the factors of its nodes.
+
+        Nodes that were too unlikely to be listed keep their weight, so factors of 1 change nothing.
+        """
+        inflow, outflow = np.zeros((2, self.size + 1, self.size + 1))
+        starts, splits, ends = self.edges
+        inflow[0, self.size] = 1.0
+        for flow, spans in ((inflow, (starts, splits)), (inflow, (splits, ends)), (outflow, (starts, ends))):
+            np.add.at(flow, spans, self.shares)
+        mass = np.maximum(inflow, outflow)
+        inside = 1 - np.divide(outflow, mass, out=np.zeros_like(mass), where=mass > 0)
+        nodes, weights = list(enumerate(self.edges.T.tolist())), self.shares / mass[starts, ends] * factors
+        for row, (start, split, end) in reversed(nodes):
+            weights[row] *= inside[start, split] * inside[split, end]
             inside[start, end] += weights[row]
-        outside: dict[Pair, float] = defaultdict(float, {(0, self.size): 1.0})
-        for row, (start, split, end) in enumerate(nodes):
+        outside = mass - inflow
+        outside[0, self.size] = 1.0
+        for row, (start, split, end) in nodes:
             weights[row] *= outside[start, end] / inside[start, end]
             outside[start, split] += weights[row]
             outside[split, end] += weights[row]
-        return np.array(weights)
+        return weights
 
     @cached_property
     def _nodes(self) -> list[tuple[list[int], float, float]]:
