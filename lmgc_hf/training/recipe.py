@@ -114,6 +114,9 @@ def _check(recipe: Recipe) -> None:
     for name in ("segmentation_reranker", "tree_reranker") if recipe.reranker else ():
         if getattr(recipe, name):
             raise _SettingError(name, f"{name} must be null, since reranker does its job too")
+    if recipe.rerankers and recipe.distillation and recipe.distillation.reranker:
+        cause = "distillation.reranker must be null, since the recipe trains a reranker of its own"
+        raise _SettingError("distillation.reranker", cause)
     for kind, settings in recipe.rerankers.items():
         _check_reranker(f"{kind}_reranker", settings)
     candidates = recipe.candidates

@@ -27,7 +27,7 @@ from lmgc_hf.training.stages.calibration import calibrate, score_folds
 from lmgc_hf.training.stages.linker import train_linker
 from lmgc_hf.training.stages.report import record_of, score_source, write_report
 from lmgc_hf.training.stages.rerankers import Rerankers, check_rerankers, train_rerankers
-from lmgc_hf.training.stages.shared_reranker import train_shared_reranker
+from lmgc_hf.training.stages.shared_reranker import teachers_reranker, train_shared_reranker
 from lmgc_hf.training.stages.signals import calibrate_signals, digest_signals, train_signal_head
 
 logger = logging.getLogger(__name__)
@@ -75,10 +75,7 @@ class Run:
         before = score_source(job)
         base = train_base_models(job)
         added = {"linker": train_linker(job, base), "signal_head": train_signal_head(job, base)}
-        is_shared = job.recipe.reranker is not None
-        rerankers = (
-            train_shared_reranker(job, base, added["linker"]) if is_shared else train_rerankers(job, base)
-        )
+        rerankers = _rerankers(job, base, added["linker"])
         folds = score_folds(job, base)
         if job.is_main:
             logger.info("assembling the model in %s", self.output.path)
@@ -91,6 +88,14 @@ class Run:
     def lineage(self) -> list[Json]:
         """The records that the finished model will have."""
         return [record_of(self.job), *(self.job.source.records if self.job.source else ())]
+
+
+def _rerankers(job: Job, base: BaseModels, linker: Path | None) -> dict[str, Rerankers]:
+    if job.recipe.reranker:
+        return train_shared_reranker(job, base, linker)
+    if job.recipe.distillation and job.recipe.distillation.reranker:
+        return teachers_reranker(job, base, linker)
+    return train_rerankers(job, base)
 
 
 def _source_folder(recipe: Recipe, output_dir: Path) -> Path | None:

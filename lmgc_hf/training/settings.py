@@ -132,19 +132,29 @@ class RerankerSettings(TrainingSettings):
 
 
 @dataclass(frozen=True)
-class SharedRerankerSettings(TrainingSettings):
-    """One reranker for segmentations, trees and links, which scores only their labels."""
+class DoubtSettings:
+    """Where a model is unsure enough to ask its shared reranker."""
 
-    lead_words: Whole = 0
     segmentation_margin: Number = 1.5
     tree_margin: Number = 2.0
     sure_links: Share = 1.0
+
+    def margin(self, kind: str) -> float:
+        """That of one kind of candidates."""
+        return getattr(self, f"{kind}_margin")
+
+
+@dataclass(frozen=True)
+class SharedRerankerSettings(DoubtSettings, TrainingSettings):
+    """One reranker for segmentations, trees and links, which scores only their labels."""
+
+    lead_words: Whole = 0
 
     def for_kind(self, kind: str) -> RerankerSettings:
         """As if it reranked only this kind of candidates."""
         shared = {item.name: getattr(self, item.name) for item in fields(TrainingSettings)}
         scheme: Any = "e" if kind == "segmentation" else "r"
-        return RerankerSettings(**shared, scheme=scheme, mix=True, margin=getattr(self, f"{kind}_margin"))
+        return RerankerSettings(**shared, scheme=scheme, mix=True, margin=self.margin(kind))
 
 
 @dataclass(frozen=True)
@@ -156,6 +166,7 @@ class DistillationSettings:
     gold_copies: Whole = 1
     imitation_weight: Number = 0.0
     rerank: bool = True
+    reranker: DoubtSettings | None = None
 
 
 @dataclass(frozen=True)

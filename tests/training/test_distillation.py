@@ -7,6 +7,7 @@ from transformers import pipeline
 
 from lmgc_hf import Document
 from lmgc_hf.document.sentence import Sentence
+from lmgc_hf.models.rerankers.links import LinkJudge
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.text.words import split_words
 from lmgc_hf.training.imitation import Imitation
@@ -70,6 +71,32 @@ def test_imitation_brings_the_word_vectors_to_the_teacher_s(train_student, tiny_
 
     # Both start from the teacher's heads, so only the loss can make the difference.
     assert distance("10") < distance("1e-9") / 2
+
+
+@pytest.mark.parametrize("sure_links", [0, 0.5])
+def test_a_student_can_take_its_teacher_s_reranker(train_student, shared_reranker_dir, tmp_path, sure_links):
+    settings = {"teacher": shared_reranker_dir, "reranker": f"{{tree_margin: 3, sure_links: {sure_links}}}"}
+    overrides = {f"distillation.{name}": str(value) for name, value in settings.items()}
+    model = train_student("student", **overrides, **{"base.max_steps": "1"}).model
+    weights = (
+        folder / "reranker/adapters.safetensors" for folder in (shared_reranker_dir, tmp_path / "student")
+    )
+    assert len({path.read_bytes() for path in weights}) == 1
+    assert model.segmentation_rerankers and model.config.tree_mixing["margin"] == 3
+    assert len(model.link_rerankers) == bool(sure_links)
+
+
+def test_a_teacher_that_is_not_to_rerank_leaves_its_links_alone_too(
+    train_student, shared_reranker_dir, monkeypatch
+):
+    monkeypatch.setattr(LinkJudge, "opinions", lambda *_: pytest.fail("links were reranked"))
+    overrides = {"distillation.teacher": str(shared_reranker_dir), "distillation.rerank": "false"}
+    assert train_student("student", **overrides, **{"base.max_steps": "1"}).model.linker
+
+
+def test_a_teacher_without_a_shared_reranker_has_none_to_give(train_student):
+    with pytest.raises(ValueError, match="the teacher has no reranker for both"):
+        train_student("student", **{"distillation.reranker": "{}"})
 
 
 def test_a_student_of_another_width_cannot_imitate(train_student):

@@ -87,6 +87,11 @@ def test_a_bad_override_is_named(name, value, cause):
         ("base:\n  backbone: x\n  word_size: 33\n", ":3", "must be even"),
         ("base:\n  backbone: x\n  epochs: 2\n  epochs: 3\n", ":4", "base.epochs is already set on line 3"),
         ("base:\n\tbackbone: x\n", ":2", "not YAML"),
+        (
+            "base: {backbone: x}\nreranker: {backbone: x}\ndistillation:\n  text_dir: x\n  reranker: {}",
+            ":5",
+            "distillation.reranker must be null",
+        ),
         ("base: !!python/object:os.stat_result {}\n", ":1", "not YAML"),
         (
             "base: {backbone: x}\ntree_reranker: {backbone: x, scheme: r, scoring: causal, lora_rank: 2}",

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from lmgc_hf.data.candidates import read_candidates, write_candidates
 from lmgc_hf.document.sentence import Candidate, Sentence
-from lmgc_hf.runtime.encoders import Runtime
 from lmgc_hf.training.examples import RerankingExample, base_candidates
 from lmgc_hf.training.job import Job, digest_sentences
 from lmgc_hf.training.sentences import split_into_folds
@@ -70,7 +69,7 @@ def propose(
         model.parser.config.update(dict(beams))
         with job.environment.autocast():
             # With k = 0 the first candidate still shows which sentences there are, and is then not read.
-            proposed = base_candidates(model, golds, max(k, 1), Runtime.on(model.device, False))
+            proposed = base_candidates(model, golds, max(k, 1), job.runtime)
         for kind, groups in proposed.items():
             write_candidates(folder / _FILES[kind], [golds[index].id for index in groups], [*groups.values()])
 

@@ -54,15 +54,16 @@ def distil(job: Job, golds: list[Sentence]) -> tuple[list[Sentence], Imitation |
     teacher, imitates = resolve_model(settings.teacher), settings.imitation_weight > 0
     documents = unlabelled_documents(Path(settings.text_dir))
     model = RSTModel.from_pretrained(teacher)
-    if not settings.rerank:
-        model.segmentation_rerankers = model.tree_rerankers = []
     _check_teacher(model, job.recipe, job.data.corpus.splits["train"])
+    if not settings.rerank:
+        model.segmentation_rerankers = model.tree_rerankers = model.link_rerankers = []
     consulted = [
         model.segmenter,
         *model.segmentation_rerankers,
         model.parser,
         *model.tree_rerankers,
         model.linker,
+        *model.link_rerankers,
     ]
     inputs = [
         [part.origin.digest for part in consulted if part],
@@ -91,6 +92,10 @@ def _check_teacher(teacher: RSTModel, recipe: Recipe, golds: Sequence[Document])
     labels = {*teacher.parser.labels, *(teacher.linker.labels if teacher.linker else ())}
     if unknown := labels - {relation.label for gold in golds for relation in gold.relations()}:
         raise ValueError(f"the teacher uses labels that the training corpus lacks, such as {min(unknown)!r}")
+    if recipe.distillation and recipe.distillation.reranker and "reranker" not in teacher.parts():
+        raise ValueError(
+            "distillation.reranker must be null, since the teacher has no reranker for both EDUs and trees"
+        )
     if not (recipe.distillation and recipe.distillation.imitation_weight):
         return
     if not isinstance(teacher.segmenter, CRFSegmenter):

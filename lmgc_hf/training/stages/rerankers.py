@@ -108,7 +108,7 @@ def _new(job: Job, kind: str, training: list[Path], validation: list[Path]) -> R
         settings = replace(settings, margin=settings.prediction_margin)
     mixing = _untuned_mixing(settings)
     if settings.mix and job.is_main and (examples := read_examples(validation, kind, job.data.validation)):
-        mixing, _ = tuned_mixing(job, kind, settings, folders, examples)
+        mixing, _ = tuned_mixing(job, kind, settings.margin, folders, examples)
     return Rerankers(folders, mixing)
 
 
@@ -192,7 +192,7 @@ def _fine_tuned(job: Job, base: BaseModels, kind: str) -> Rerankers | None:
         job.stage(f"{kind}_reranker", [*inputs, number], partial(work, start)) / "reranker"
         for number, start in enumerate(starts)
     ]
-    mixing, chosen = tuned_mixing(job, kind, settings, folders, validation)
+    mixing, chosen = tuned_mixing(job, kind, settings.margin, folders, validation)
     helps = beats_base(validation, chosen, kind)
     verdict = "helps, and is kept" if helps else "shows no gain, and is left out"
     logger.info("the %s reranker %s", kind, verdict)
@@ -275,7 +275,7 @@ def _untuned_mixing(settings: RerankerSettings) -> Mixing:
 def tuned_mixing(
     job: Job,
     kind: str,
-    settings: RerankerSettings,
+    margin: float | None,
     folders: Sequence[Path],
     validation: Sequence[RerankingExample],
 ) -> tuple[Mixing, list[Sentence]]:
@@ -284,6 +284,6 @@ def tuned_mixing(
     loaded = [load_part(folder, dtype="float32").to(job.environment.state.device) for folder in folders]
     rerankers = list(ROLES[f"{kind}_rerankers"].holder(loaded))
     candidates = [example.candidates for example in validation]
-    scored = score_candidates(rerankers, candidates, _untuned_mixing(settings), job.runtime)
-    mixing = tune_mixing(kind, settings.margin, validation, scored, settings.scoring)
+    scored = score_candidates(rerankers, candidates, Mixing(margin=margin), job.runtime)
+    mixing = tune_mixing(kind, margin, validation, scored, loaded[0].config.scoring)
     return mixing, [mixing.order(group)[0].sentence for group in scored]

@@ -3,7 +3,7 @@
 import logging
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,8 @@ import torch
 from tqdm.auto import tqdm
 from transformers import set_seed
 
+from lmgc_hf.bundled import resolve_model
+from lmgc_hf.checkpoints.backbones import checkpoint_folder
 from lmgc_hf.checkpoints.layout import read_json, write_json
 from lmgc_hf.data.corpus import labels_of, sentences_of
 from lmgc_hf.document import Document
@@ -30,7 +32,7 @@ from lmgc_hf.training.job import Job, fingerprint
 from lmgc_hf.training.label_objective import BoundaryExamples, PairExamples
 from lmgc_hf.training.link_examples import sentence_links
 from lmgc_hf.training.link_objective import nuclear_sentences
-from lmgc_hf.training.settings import SharedRerankerSettings
+from lmgc_hf.training.settings import DoubtSettings
 from lmgc_hf.training.stages.base_models import BaseModels
 from lmgc_hf.training.stages.candidates import (
     propose,
@@ -54,7 +56,7 @@ def train_shared_reranker(job: Job, base: BaseModels, linker: Path | None) -> di
     assert settings
     taught = read_parses(base.teacher) if base.teacher else []
     sentences, documents = data.train_for(settings) + sentences_of(taught), data.link_train + taught
-    stages, validation = training_candidates(job, base), validation_candidates(job, base)
+    stages = training_candidates(job, base)
     stages += (
         [propose(job, base, sentences_of(taught), recipe.candidates.num_candidates, {})] if taught else []
     )
@@ -73,20 +75,31 @@ def train_shared_reranker(job: Job, base: BaseModels, linker: Path | None) -> di
         train_reranker(job, reranker, own, recipe.seed, examples["tree"], [], folder, other_tasks=others)
 
     # Where the finished model asks the reranker changes nothing that it learns.
-    unlearned = {
-        name: getattr(SharedRerankerSettings, name)
-        for name in ("segmentation_margin", "tree_margin", "sure_links")
-    }
+    unlearned = asdict(DoubtSettings())
     earlier = [stage.name for stage in (*stages, wrong) if stage]
     inputs = [replace(settings, **unlearned), recipe.seed, fingerprint(job.descriptions), earlier]
-    folders = [job.stage("reranker", inputs, work) / "reranker"]
+    return _in_each_role(job, base, linker, job.stage("reranker", inputs, work) / "reranker", settings)
+
+
+def teachers_reranker(job: Job, base: BaseModels, linker: Path | None) -> dict[str, Rerankers]:
+    """The teacher's shared reranker as it is, with mixings that suit the student."""
+    settings = job.recipe.distillation
+    assert settings and settings.reranker
+    folder = checkpoint_folder(resolve_model(settings.teacher)) / "reranker"
+    return _in_each_role(job, base, linker, folder, settings.reranker)
+
+
+def _in_each_role(
+    job: Job, base: BaseModels, linker: Path | None, reranker: Path, settings: DoubtSettings
+) -> dict[str, Rerankers]:
+    data, folders, validation = job.data, [reranker], validation_candidates(job, base)
     if not job.is_main:
         return {}
     found = {}
-    for kind, own in recipe.rerankers.items():
+    for kind in KINDS:
         held_out = read_examples(validation, kind, data.validation)
-        found[kind] = Rerankers(folders, tuned_mixing(job, kind, own, folders, held_out)[0])
-    if linker and data.link_validation:
+        found[kind] = Rerankers(folders, tuned_mixing(job, kind, settings.margin(kind), folders, held_out)[0])
+    if linker and data.link_validation and settings.sure_links:
         logger.info("tuning the link reranker's weights on %d documents", len(data.link_validation))
         model = _with_linker(job, base, linker)
         model.link_rerankers = [load_part(folders[0], dtype="float32").to(model.device)]
