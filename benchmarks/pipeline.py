@@ -2,9 +2,9 @@
 
     python benchmarks/pipeline.py --data_dir GUM
 
-Speed is end to end from raw documents, as a ratio to a yardstick: a bare fp32 forward pass of the 12-layer
-all-mpnet-base-v2 over the same sentences. It is timed before and after, since a machine's speed drifts.
-Each system gets a fresh process, so that memory is its own.
+Speed is from raw documents to whole trees, as a ratio to a yardstick: a bare fp32 forward pass of the
+12-layer all-mpnet-base-v2 over the same sentences. It is timed before and after, since a machine's speed
+drifts. Each system gets a fresh process, so that memory is its own.
 Where dipo is installed, its DMRST parser is timed too.
 """
 
@@ -16,7 +16,7 @@ import time
 from functools import partial
 
 import dmrst
-from measuring import cpu_seconds, in_fresh_process, peak_memory_gb, seconds
+from measuring import in_fresh_process, peak_memory_gb, seconds
 
 import lmgc_hf
 from lmgc_hf.text.printing import table
@@ -28,6 +28,7 @@ SPEED_COLUMNS = [
     "Reranking",
     "Sentences/s",
     "Against the yardstick",
+    "The same, sentence trees",
     "Latency",
     "Start-up",
     "Peak memory",
@@ -59,25 +60,23 @@ def time_system(model: str, rerank: bool, documents: list[str], sentences: list[
     parser = pipeline("rst-parsing", model=model, rerank=rerank, device="cpu")
     parser("We left early because it rained.")
     start_up = time.perf_counter() - start
+    whole = seconds(partial(parser, scope="document"), documents)
     total = seconds(parser, documents)
     sample = sentences[:: max(1, len(sentences) // LATENCY_SENTENCES)]
     latency = statistics.median(seconds(parser, sentence) for sentence in sample)
-    return {"start_up": start_up, "seconds": total, "latency": latency, "memory": peak_memory_gb()}
-
-
-def time_scopes(model: str, documents: list[str]) -> float:
-    """CPU time with ``scope="document"`` as a ratio to ``"sentence"``: the least of three turns each."""
-    from lmgc_hf.pipelines.pipeline import load_pipeline
-
-    parser = load_pipeline(model, device="cpu")
-    calls = [partial(parser, documents, scope=scope) for scope in ("sentence", "document")]
-    sentence, document = map(min, zip(*([*map(cpu_seconds, calls)] for _ in range(3)), strict=True))
-    return document / sentence
+    return {
+        "start_up": start_up,
+        "whole": whole,
+        "seconds": total,
+        "latency": latency,
+        "memory": peak_memory_gb(),
+    }
 
 
 def speed_cells(timing: dict[str, float], sentences: int, yardstick: float) -> list[str]:
     return [
-        f"{sentences / timing['seconds']:.0f}",
+        f"{sentences / timing['whole']:.0f}",
+        f"{yardstick / timing['whole']:.2f}×",
         f"{yardstick / timing['seconds']:.2f}×",
         f"{timing['latency'] * 1000:.0f} ms",
         f"{timing['start_up']:.1f} s",
@@ -95,9 +94,6 @@ def main() -> None:
     arguments.add_argument("--data_dir", required=True)
     arguments.add_argument("--model", nargs="+", default=list(lmgc_hf.BUNDLED_MODELS))
     arguments.add_argument("--speed_only", action="store_true", help="leave out the F1 columns")
-    arguments.add_argument(
-        "--scopes", action="store_true", help="time only whole trees against sentence trees"
-    )
     arguments.add_argument("--max_documents", type=int, help="only the first of the validation split")
     arguments.add_argument("--yardstick", default=YARDSTICK, help="a Hub id or a folder")
     args = arguments.parse_args()
@@ -112,12 +108,6 @@ def main() -> None:
     gold_sentences = sentences_of(golds)
     sentences = [each.text for each in gold_sentences]
     documents = [gold.text for gold in golds]
-    if args.scopes:
-        for name in args.model:
-            print(
-                f"{name}: scope=document takes {in_fresh_process(time_scopes, name, documents):.2f}× the time"
-            )
-        return
     yardsticks = [in_fresh_process(time_yardstick, args.yardstick, sentences)]
     timings = {}
     for name in args.model:

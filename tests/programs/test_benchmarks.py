@@ -102,12 +102,6 @@ def test_pipeline_scores_each_system_and_gives_the_peer_gold_s_work(
     assert all(breaks[-1] == len(text.split()) - 1 for text, breaks in dipo)
 
 
-@pytest.mark.program("benchmarks/pipeline.py")
-def test_pipeline_can_compare_only_the_scopes(run, gum, tiny_model_dir):
-    [line] = run("--data_dir", gum, "--model", tiny_model_dir, "--scopes", "--max_documents", 1).splitlines()
-    assert line.startswith(f"{tiny_model_dir}: scope=document takes")
-
-
 @pytest.mark.program("benchmarks/context.py")
 def test_context_is_nothing_to_a_model_that_reads_lone_sentences(run, gum, dev_scores, tiny_model_dir):
     rows = table_rows(run("--data_dir", gum, "--model", tiny_model_dir))
