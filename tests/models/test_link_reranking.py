@@ -8,7 +8,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
-from transformers import pipeline
+from transformers import AutoModel, pipeline
 
 from lmgc_hf import Document, RSTModel
 from lmgc_hf.decoding.top_down import node_probabilities
@@ -144,6 +144,19 @@ def test_one_reranker_is_loaded_and_saved_once_for_its_three_roles(shared_rerank
     assert json.loads((tmp_path / "config.json").read_text())["format_version"] == 3
     assert "validation" in json.loads((tmp_path / "training.json").read_text())
     assert saved(TEXT, scope="document") == parser(TEXT, scope="document")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("role", ["segmentation_rerankers", "tree_rerankers"])
+def test_it_can_be_saved_alone_from_a_role_and_take_that_role_again(shared_reranker_dir, tmp_path, role):
+    parser = pipeline("rst-parsing", model=str(shared_reranker_dir))
+    before = parser(TEXT, num_candidates=3)
+    getattr(parser.model, role)[0].save_pretrained(tmp_path / "alone")
+    setattr(parser.model, role, [AutoModel.from_pretrained(tmp_path / "alone")])
+    parser.save_pretrained(tmp_path / "whole")
+    after = pipeline("rst-parsing", model=str(tmp_path / "whole"))(TEXT, num_candidates=3)
+    assert after["edus"] == before["edus"]
+    assert [each["label"] for each in after["relations"]] == [each["label"] for each in before["relations"]]
 
 
 @pytest.mark.slow

@@ -112,6 +112,18 @@ def test_new_relations_work_before_any_training(tiny_parser, own_corpus):
     assert sum(map(lambda gold, own: gold == own, golds, parsed)) > 0.8 * len(golds)
 
 
+def test_a_shared_reranker_is_fine_tuned_for_each_kind(
+    shared_reranker_dir, own_corpus, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(rerankers, "beats_base", lambda *_: True)
+    fine_tune(shared_reranker_dir, own_corpus, tmp_path, "fine_tuning.reranker_epochs=1")
+    parser = pipeline("rst-parsing", model=str(tmp_path))
+    schemes = {name: part.config.scheme for name, part in parser.model.parts().items() if "reranker" in name}
+    assert schemes == {"segmentation_reranker": "e", "tree_reranker": "r"}
+    result = parser("We left early because they waited.", num_candidates=3)
+    assert [relation["label"] for relation in result["relations"]] == ["reason"]
+
+
 @pytest.mark.parametrize("precision", ["bf16", pytest.param("int8", marks=trains_in_int8)])
 def test_a_reranker_that_helps_is_kept_with_the_corpus_s_label_tokens(
     tiny_model_dir, own_corpus, tmp_path, monkeypatch, precision
