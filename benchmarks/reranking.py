@@ -4,6 +4,7 @@
 
 Each document is reranked with the mixing weight that is tuned on all the others. A reranker that the model
 asks about every candidate is also scored alone. Trees are over gold EDUs, and links over gold sentences.
+With --whole, the model keeps its weights, and its whole trees from raw text are scored on that split.
 """
 
 from __future__ import annotations
@@ -19,8 +20,9 @@ from lmgc_hf.data.conditions import sample, short
 from lmgc_hf.data.corpus import sentences_of
 from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.document import Document
-from lmgc_hf.document.labels import coarse_labels
+from lmgc_hf.document.labels import coarse_labels, label_classes
 from lmgc_hf.document.sentence import Candidate, Sentence
+from lmgc_hf.models.options import Options
 from lmgc_hf.models.roles import load_part
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.pipelines.pipeline import load_pipeline
@@ -84,6 +86,17 @@ def compare_links(model: RSTModel, golds: Sequence[Document]) -> None:
         print(f"| link | {sum(sizes) + len(sizes)} | {name} | {sum(own, Counts()).f1:.2f} | {p} |")
 
 
+def compare_whole_trees(model: RSTModel, golds: Sequence[Document]) -> None:
+    texts = [Document(text=gold.text) for gold in golds]
+    labels = {relation.label for gold in golds for relation in gold.relations()}
+    classes = label_classes(labels, model.parser.labels, model.linker.labels)
+    options = (Options(scope="document", labels="coarse", rerank=rerank) for rerank in (False, True))
+    base, ours = (Scorer(golds, model.predict(texts, each), classes) for each in options)
+    size, p = len(sentences_of(golds)), f"{ours.p_value(base, 'original_full'):.4f}"
+    for name, own, shown in (("Base model", base, ""), ("Mixed", ours, p)):
+        print(f"| whole trees | {size} | {name} | {own.total('original_full').f1:.2f} | {shown} |")
+
+
 def shared_arguments(description: str) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description.partition("\n")[0])
     arguments.add_argument("--data_dir", required=True)
@@ -106,6 +119,7 @@ def main() -> None:
     arguments.add_argument(
         "--snapshot", type=Path, help="a reranker's folder, to take the place of the model's"
     )
+    arguments.add_argument("--whole", choices=["validation", "test"], help="score only Full from raw text")
     args = arguments.parse_args()
     model, sentences = model_and_sentences(args)
     if args.snapshot:
@@ -113,6 +127,9 @@ def main() -> None:
         kind = "segmentation" if snapshot.config.scheme == "e" else "tree"
         setattr(model, f"{kind}_rerankers", [snapshot])
     print("| Task | Sentences | Choice | F1 | p against the base model |\n" + "|---" * 5 + "|")
+    if args.whole:
+        compare_whole_trees(model, whole_trees(read_corpus(args.data_dir).splits[args.whole]))
+        return
     for kind in KINDS:
         if rerankers := list(getattr(model, f"{kind}_rerankers")):
             comparison = Comparison(model, kind, sentences, args.bf16)

@@ -167,6 +167,15 @@ def test_without_reranking_the_links_score_as_in_the_evaluation(run, gum, dev, s
     assert rows.keys() == {"Base model", "Mixed"} and rows["Base model"] == f"{every['precision']:.2f}"
 
 
+@pytest.mark.program("benchmarks/reranking.py")
+def test_whole_trees_score_as_in_the_evaluation(run, gum, dev, shared_reranker_dir):
+    rows = table_rows(run("--data_dir", gum, "--model", shared_reranker_dir, "--whole", "validation"))
+    model = RSTModel.from_pretrained(shared_reranker_dir)
+    scores = (TreeScores(model, dev, Options(scope="document", rerank=rerank)) for rerank in (False, True))
+    expected = [each.summary()["raw_text"]["coarse"]["all"]["full"] for each in scores]
+    assert [float(row[3]) for row in rows] == expected
+
+
 @pytest.mark.program("benchmarks/fine_tuning.py")
 def test_fine_tuning_holds_each_text_out_once(run, tiny_parser, tiny_model_dir, tiny_backbone, tmp_path):
     for number in range(6):
