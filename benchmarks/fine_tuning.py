@@ -19,7 +19,7 @@ from lmgc_hf.scoring.statistics import Counts, paired_bootstrap
 from lmgc_hf.text.printing import Table
 
 # The model's own recipe goes without its teacher and rerankers.
-FROM_BACKBONE = ["distillation=null", "segmentation_reranker=null", "tree_reranker=null"]
+FROM_BACKBONE = ["distillation=null", "reranker=null", "segmentation_reranker=null", "tree_reranker=null"]
 Outcome = tuple[str, float | None, bool]  # The kind, score and rightness of a relation from raw text.
 
 

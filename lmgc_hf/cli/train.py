@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=_setting,
         metavar="NAME=VALUE",
-        help="override settings of the recipe, such as base.epochs=2 tree_reranker=null",
+        help="override settings of the recipe, such as base.epochs=2 linker=null",
     )
     add_overwrite_argument(parser, "the model that an earlier run left in --output_dir")
     # The names are those of TrainingArguments, and then those of `lmgc publish`.

@@ -9,6 +9,9 @@ distillation:
   text_dir: masc
   gold_copies: 3
   imitation_weight: 2
+  rerank: false
+  # Reranking links would nearly halve the speed, and the validation split shows no gain from it.
+  reranker: {segmentation_margin: 1, tree_margin: 0.5, sure_links: 0}
 
 base:
   backbone: FacebookAI/roberta-base
@@ -29,45 +32,6 @@ base:
   tokenized_share: 0.1
   lowercase_share: 0.07
   masked_share: 0.03
-
-# The base models make almost no mistakes on sentences they trained on. So each half of the training
-# documents gets its wrong candidates from a small model that saw only the other half.
-candidates:
-  num_candidates: 20
-  folds: 2
-  proposer:
-    backbone: sentence-transformers/all-MiniLM-L6-v2
-    revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41
-    freeze_embeddings: true
-    attention_dropout: 0
-    word_size: 192
-    epochs: 3
-    learning_rate: 2e-4
-    head_learning_rate: 2e-3
-
-segmentation_reranker: &reranker
-  # MPNet's architecture and vocabulary. Its top layers have lost their word prediction, so they are cut.
-  backbone: sentence-transformers/all-mpnet-base-v2
-  revision: e8c3b32edf5434bc2275fc9bab85f82640a19130
-  layers: 8
-  lora_rank: 32
-  attention_dropout: 0
-  scheme: e
-  scoring: labels
-  epochs: 2
-  learning_rate: 5e-4
-  mix: true
-  margin: 4
-  prediction_margin: 1.5
-
-tree_reranker:
-  <<: *reranker
-  scheme: r
-  # Each shape of tree takes a pass of its own, and more layers choose no better.
-  layers: 4
-  passages: true
-  keep_best: false
-  prediction_margin: 2
 
 linker:
   networks: 2

@@ -7,6 +7,7 @@ distillation:
   # MASC's .txt files. Name your own folder with --set distillation.text_dir=FOLDER.
   text_dir: masc
   imitation_weight: 3
+  rerank: false
 
 base:
   # Its lower layers learn this task faster than as many of all-MiniLM-L6-v2's.

@@ -28,4 +28,19 @@ linker:
   epochs: 8
   learning_rate: 1e-3
 
+reranker:
+  # MPNet's architecture and vocabulary. Its top layers have lost their word prediction, so they are cut.
+  backbone: sentence-transformers/all-mpnet-base-v2
+  revision: e8c3b32edf5434bc2275fc9bab85f82640a19130
+  layers: 6
+  lora_rank: 32
+  dropout: 0
+  attention_dropout: 0
+  lead_words: 5
+  epochs: 1
+  learning_rate: 6e-4
+  warmup: 0.04
+  segmentation_margin: 4
+  tree_margin: 4
+
 signals: {}

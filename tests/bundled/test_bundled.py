@@ -151,7 +151,7 @@ def test_int8_keeps_no_fp32_matrices_and_they_are_the_same_when_asked_for():
         assert (sum(weight.numel() for weight in present_parameters(encoder)) < 1e6) == IS_X86
 
     backbone = load_backbone(backbone_folder(**part.config.pretrained), part.config.num_hidden_layers)
-    stored = read_adapters(Path(lmgc_hf.DEFAULT_MODEL, "tree_reranker"))
+    stored = read_adapters(Path(lmgc_hf.DEFAULT_MODEL, "reranker"))
     merged = merge_adapters(backbone.state_dict(prefix="mpnet."), stored, LORA_SCALING)
     ours = part.state_dict()
     assert all(torch.equal(ours[name], weight) for name, weight in merged.items())
