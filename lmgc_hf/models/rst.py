@@ -200,15 +200,17 @@ class RSTModel(Checkpoint):
         return getattr(self.segmenter, "sentence_head", None) is not None
 
     @torch.no_grad()
-    def _starts_within(self, document: Document, runtime: Runtime, spans: list[Span]) -> set[int]:
-        """Where these spans' EDUs start, or their sentences. Being apart, each is read alone."""
-        suspects, segmented = replace(document, sentences=spans), list[Sentence]()
+    def _starts_within(self, document: Document, runtime: Runtime, spans: list[Span]) -> dict[int, bool]:
+        """Where these spans' EDUs start, and whether a sentence may. Being apart, each is read alone."""
+        suspects, segmented, new = replace(document, sentences=spans), list[Sentence](), list[Sentence]()
         for group in _groups([replace(each, context=None) for each in suspects.sentence_views()]):
             states = self.segmenter.encode(group, runtime)
             proposed = zip(group, self.segmenter.propose(group, 1, runtime, states), strict=True)
             own = [view if view.edu_starts else best.sentence for view, [best] in proposed]
-            segmented += self.segmenter.only_new_sentences(own, states) if self._knows_sentences else own
-        return {edu.start for edu in suspects.with_analyses(segmented).edus}
+            segmented += self.segmenter.cut_at_full_stops(own, states) if self._knows_sentences else own
+            new += self.segmenter.only_new_sentences(own, states) if self._knows_sentences else own
+        starts = {edu.start for edu in suspects.with_analyses(new).edus}
+        return {edu.start: edu.start in starts for edu in suspects.with_analyses(segmented).edus}
 
     @torch.no_grad()
     def decode(

@@ -19,6 +19,8 @@ from lmgc_hf.runtime.tokens import pad_rows
 
 # Finite, because pytorch-crf turns an infinite emission into NaN.
 _FORBIDDEN = -1e4
+# Below even odds, because training in windows seldom shows a sentence that runs on after a full stop.
+_FULL_STOP_ODDS = -4.0
 
 
 class TaggingSegmenter(HeadsOnTransformer):
@@ -95,6 +97,17 @@ class CRFSegmenter(TaggingSegmenter, WordEncoderPart):
             replace(each, edu_starts=(0, *(start for start in each.edu_edges[1:-1] if next(is_new))))
             for each in sentences
         ]
+
+    def cut_at_full_stops(self, sentences: Sequence[Sentence], states: Sequence[Tensor]) -> list[Sentence]:
+        """Each with further EDU boundaries, after the full stops that are not clearly an abbreviation's."""
+        emissions, moves = self._emissions(states).float(), self.crf.transitions
+        odds = emissions[..., 1] - emissions[..., 0] + moves[0, 1] + moves[1, 0] - 2 * moves[0, 0]
+        cut = []
+        for each, likely in zip(sentences, (odds > _FULL_STOP_ODDS).tolist(), strict=True):
+            stops = [at for at, (_, end) in enumerate(each.words[:-1], 1) if each.text[end - 1] == "."]
+            starts = {*each.edu_edges[:-1], *(at for at in stops if likely[at])}
+            cut.append(replace(each, edu_starts=tuple(sorted(starts))))
+        return cut
 
     def _emissions(self, states: Sequence[Tensor]) -> Tensor:
         previous = torch.cat([nn.functional.pad(words, (0, 0, 1, -1)) for words in states])

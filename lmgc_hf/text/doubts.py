@@ -5,7 +5,7 @@ learned where sentences start is also asked in English, and in scripts without c
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
 import regex
@@ -26,23 +26,24 @@ def settled_sentences(
     blocks: Sequence[Block],
     sentences: list[Span],
     language: str | None,
-    find_edu_starts: Callable[[list[Span]], Collection[int]],
+    find_edu_starts: Callable[[list[Span]], Mapping[int, bool]],
     knows_only_english: bool = False,
     knows_sentences: bool = False,
 ) -> list[Span]:
     """The rules' sentences, cut at a doubtful place only if an EDU starts there.
 
     Args:
-        find_edu_starts: Segments these spans, each as one sentence. It is called once at most.
+        find_edu_starts: Segments these spans, each as one sentence. It says of each EDU's start whether
+            a sentence may start there without a stop, and is called once at most.
         knows_only_english: Such a segmenter judges stops worse than the rules, so it is not asked.
-        knows_sentences: Whether it gives only the EDUs that start a sentence, which may then be anywhere.
+        knows_sentences: Whether it has learned to say that, so that such a sentence may start anywhere.
     """
     lacks_breaks = has_lost_breaks(text, blocks)
     is_open = lacks_breaks and knows_sentences
     if not sentences or ((english := is_english(text, language)) and not is_open):
         return sentences
-    doubts = set(() if english or knows_only_english else doubtful_starts(text, blocks, language))
-    sure = [start for start, _ in sentences if start not in doubts]
+    stops = set(() if english or knows_only_english else doubtful_starts(text, blocks, language))
+    sure, doubts = [start for start, _ in sentences if start not in stops], set(stops)
     spans = [trimmed(text, *span) for span in pairwise([*sure, sentences[-1][1]])]
     if lacks_breaks:
         doubts.update(gap.end() for span in spans for gap in _BEFORE_CAPITAL.finditer(text, *span))
@@ -51,5 +52,6 @@ def settled_sentences(
     if not doubts:
         return sentences
     found = find_edu_starts([spans[index] for index in sorted({bisect_right(sure, at) - 1 for at in doubts})])
-    starts = sorted({*sure, *(found if is_open else doubts.intersection(found))})
+    unmarked = [at for at, may_start in found.items() if may_start and (is_open or at in doubts)]
+    starts = sorted({*sure, *stops.intersection(found), *unmarked})
     return [trimmed(text, *span) for span in pairwise([*starts, sentences[-1][1]])]

@@ -13,6 +13,7 @@ SETTLED = [
     "Мы прочли роман «Кто виноват?» Герцена за вечер.",
     "Die Kirche wurde im 14. Jahrhundert gebaut.",
     "Wir wohnen seit gestern in Zimmer 14. ‖Dort ist es ruhig.",
+    "Ты помнишь прошлый раз? ‖Ага. ‖Какой ты умный.",
 ]
 
 
@@ -22,7 +23,7 @@ def settled(marked, other_edus=()):
 
     def find_edu_starts(spans):
         asked.extend(text[start:end] for start, end in spans)
-        return {text.index(each) for each in (*expected, *other_edus)}
+        return {text.index(each): False for each in (*expected, *other_edus)}
 
     found = settled_sentences(text, find_blocks(text), split_sentences(text), None, find_edu_starts)
     assert [text[start:end] for start, end in found] == expected
@@ -50,6 +51,6 @@ def test_the_segmenter_is_not_asked_about_english_or_what_is_sure(marked, other_
 
 def test_a_segmenter_that_knows_only_english_leaves_stops_to_the_rules():
     text = "Мы вошли в дом. Там было темно."
-    given = text, find_blocks(text), split_sentences(text), None, lambda spans: {0}
+    given = text, find_blocks(text), split_sentences(text), None, lambda spans: {0: True}
     assert settled_sentences(*given) == [(0, 31)]
     assert settled_sentences(*given, knows_only_english=True) == [(0, 15), (16, 31)]
