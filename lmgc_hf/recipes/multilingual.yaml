@@ -6,19 +6,23 @@ quantize: true
 corpora:
   GUM: {path: gum}
   RRG: {path: rrg, detokenize: true}
-  GCDT: {path: gcdt, weight: 1.5}
+  GCDT: {path: gcdt, weight: 2}
 
 base:
   backbone: FacebookAI/xlm-roberta-base
   revision: e73636d4f797dec63c3081bb6ed5c7b0bb3f2089
   layers: 10
+  frozen_layers: 2
   whole_runs: true
   lora_rank: 16
   dropout: 0
   attention_dropout: 0
+  window_words: 176
+  lead_words: 16
+  unbroken_share: 0.3
   passages: true
-  epochs: 2
-  learning_rate: 8e-4
+  epochs: 2.5
+  learning_rate: 7e-4
   head_learning_rate: 1e-3
   warmup: 0.04
   tokenized_share: 0.1
@@ -27,3 +31,7 @@ base:
 
 linker:
   networks: 2
+  unbroken_share: 0.3
+  # It has already learned along with the encoder.
+  epochs: 6
+  learning_rate: 1e-3
