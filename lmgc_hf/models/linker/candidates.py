@@ -63,11 +63,12 @@ class LinkCandidates:
 
         Nodes that were too unlikely to be listed keep their weight, so factors of 1 change nothing.
         """
-        inflow, outflow = np.zeros((2, self.size + 1, self.size + 1))
         starts, splits, ends = self.edges
+        inflow, outflow = (
+            self._totals(starts, splits) + self._totals(splits, ends),
+            self._totals(starts, ends),
+        )
         inflow[0, self.size] = 1.0
-        for flow, spans in ((inflow, (starts, splits)), (inflow, (splits, ends)), (outflow, (starts, ends))):
-            np.add.at(flow, spans, self.shares)
         mass = np.maximum(inflow, outflow)
         inside = 1 - np.divide(outflow, mass, out=np.zeros_like(mass), where=mass > 0)
         nodes, weights = list(enumerate(self.edges.T.tolist())), self.shares / mass[starts, ends] * factors
@@ -91,6 +92,11 @@ class LinkCandidates:
     @cached_property
     def _chances(self) -> Floats:
         """The probability of each node if its span is there."""
+        starts, _, ends = self.edges
+        return self.shares / self._totals(starts, ends)[starts, ends]
+
+    def _totals(self, starts: np.ndarray, ends: np.ndarray) -> Floats:
+        """``[start, end]``: the summed shares of the nodes for which that span is given."""
         totals = np.zeros((self.size + 1, self.size + 1))
-        np.add.at(totals, (self.edges[0], self.edges[2]), self.shares)
-        return self.shares / totals[self.edges[0], self.edges[2]]
+        np.add.at(totals, (starts, ends), self.shares)
+        return totals
