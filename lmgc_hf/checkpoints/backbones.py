@@ -102,7 +102,12 @@ def load_backbone(folder: Path, layers: int | None = None, **config_changes: Any
             raise ValueError(f"{layers} layers were asked of {folder}, which has {config.num_hidden_layers}")
         config.num_hidden_layers = layers or config.num_hidden_layers
         backbone, report = AutoModel.from_pretrained(
-            folder, config=config, dtype=torch.float32, use_safetensors=True, output_loading_info=True
+            folder,
+            config=config,
+            dtype=torch.float32,
+            use_safetensors=True,
+            use_kernels=False,
+            output_loading_info=True,
         )
     refuse_missing_weights(folder, [key for key in report["missing_keys"] if not key.startswith("pooler.")])
     return without_pooler(backbone)

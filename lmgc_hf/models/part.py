@@ -186,6 +186,7 @@ class Part(Checkpoint):
             config, kwargs = cls.config_class.from_dict(stored, return_unused_kwargs=True, **kwargs)
         wants_report = kwargs.pop("output_loading_info", False)
         kwargs.setdefault("disable_mmap", True)  # Windows cannot replace a file while it is mapped.
+        kwargs.setdefault("use_kernels", False)  # On a GPU, transformers would run code from the Hub.
         kwargs.update(config=config, use_safetensors=True, output_loading_info=True)
 
         tokenizer_folder = folder

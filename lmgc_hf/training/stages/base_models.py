@@ -183,6 +183,7 @@ def _train(
 ) -> None:
     """Train, or go on training, and leave ``segmenter``, ``parser`` and any ``linker`` in ``folder``."""
     environment, is_new = job.environment, not job.source
+    model.to(environment.state.device)
     owners = [part for part in (model.segmenter, model.parser) if part.encoder is not None]
     for part in owners:
         backbone = part.encoder.backbone

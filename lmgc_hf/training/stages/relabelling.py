@@ -98,7 +98,8 @@ def relabelled_linker(
         rows = torch.tensor([new.index([link.nuclearity, link.label]) for link in example.links])
         evidence.index_add_(0, rows, torch.from_numpy(predicted))
     config.update({"relations": new, "calibration": {}, "finds_center": True, "format_version": 3})
-    relabelled, weights = TopDownLinker(config), linker.state_dict()
+    relabelled = TopDownLinker(config)
+    weights = {key: weight.cpu() for key, weight in linker.state_dict().items()}
     members = torch.nn.functional.one_hot(torch.tensor(relabelled.classes)).float()
     for key in [key for key in weights if ".label_head.output." in key]:
         # A relation's score is half its own row and all of its class's.
