@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torchcrf import CRF
 
+from lmgc_hf.decoding.chain import log_likelihood
+
 
 def k_best_paths(crf: CRF, emissions: Tensor, mask: Tensor, k: int) -> list[list[tuple[float, list[int]]]]:
     """Each row's ``k`` most probable tag sequences with their log-probabilities, best first.
@@ -33,7 +35,7 @@ def k_best_paths(crf: CRF, emissions: Tensor, mask: Tensor, k: int) -> list[list
     for pointer in reversed(pointers):
         states.append(pointer.gather(1, states[-1]))
     paths = torch.stack(states[::-1], dim=-1) // k
-    log_probabilities = totals - totals[:, :1] + crf(emissions, paths[:, 0], mask, reduction="none")[:, None]
+    log_probabilities = totals - totals[:, :1] + log_likelihood(crf, emissions, paths[:, 0], mask)[:, None]
     return [
         [(score, path[:size]) for score, path in zip(row_scores, row_paths, strict=True) if score > -math.inf]
         for row_scores, row_paths, size in zip(

@@ -7,7 +7,6 @@ from itertools import accumulate, chain
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_sequence, pad_packed_sequence
 from transformers import AutoModel
 
 from lmgc_hf.checkpoints.backbones import without_pooler
@@ -17,6 +16,7 @@ from lmgc_hf.models.linker.features import Place, places_of
 from lmgc_hf.models.part import Part
 from lmgc_hf.runtime.batching import BatchLimits, map_batches
 from lmgc_hf.runtime.encoders import DEFAULT_RUNTIME, Encoder, Runtime
+from lmgc_hf.runtime.recurrent import read_each
 from lmgc_hf.runtime.tokens import WordTokenizer, read_subwords
 
 _RECURRENT_LIMITS = BatchLimits(tokens=8192)
@@ -118,8 +118,8 @@ class WordEncoder(nn.Module):
             return map_batches(self._read_both_ways, sentences, lengths, _RECURRENT_LIMITS)
 
     def _read_both_ways(self, sentences: list[Tensor]) -> list[Tensor]:
-        read, _ = pad_packed_sequence(self.lstm(pack_sequence(sentences, enforce_sorted=False))[0], True)
-        return [vectors + row[: len(vectors)] for vectors, row in zip(sentences, read, strict=True)]
+        vectors, lengths = torch.cat(sentences), list(map(len, sentences))
+        return list((vectors + read_each(self.lstm, vectors, lengths)).split(lengths))
 
 
 class HeadsOnTransformer(Part):

@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress, count
+from itertools import accumulate, compress, count
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 from torchcrf import CRF
 
+from lmgc_hf.decoding.chain import log_likelihood
 from lmgc_hf.decoding.viterbi import k_best_paths
 from lmgc_hf.document.sentence import Candidate, Sentence
 from lmgc_hf.models.configuration import CRFSegmenterConfig
 from lmgc_hf.models.encoder import HeadsOnTransformer, WordEncoderPart
 from lmgc_hf.runtime.batching import BatchLimits, map_batches
 from lmgc_hf.runtime.encoders import DEFAULT_RUNTIME, Runtime
-from lmgc_hf.runtime.tokens import pad_rows
+from lmgc_hf.runtime.tokens import length_mask, pad_rows, padded
 
 # Finite, because pytorch-crf turns an infinite emission into NaN.
 _FORBIDDEN = -1e4
@@ -34,7 +34,7 @@ class TaggingSegmenter(HeadsOnTransformer):
         """``loss``: the summed negative log-likelihood of the sentences' own EDUs."""
         emissions = self._constrained_emissions(self.encode(sentences) if states is None else states)
         rows = [[int(index in s.edu_edges) for index in range(len(s.words))] for s in sentences]
-        return {"loss": -self.crf(emissions, *pad_rows(rows, 0, emissions.device))}
+        return {"loss": -log_likelihood(self.crf, emissions, *pad_rows(rows, 0, emissions.device)).sum()}
 
     @torch.no_grad()
     def propose(
@@ -49,8 +49,7 @@ class TaggingSegmenter(HeadsOnTransformer):
 
         def decode(batch: list[Tensor]) -> list[list[tuple[float, list[int]]]]:
             emissions = self._constrained_emissions(batch)
-            mask = torch.arange(emissions.shape[1]) < torch.tensor([[len(words)] for words in batch])
-            return k_best_paths(self.crf, emissions, mask.to(emissions.device), k)
+            return k_best_paths(self.crf, emissions, length_mask(list(map(len, batch)), emissions.device), k)
 
         decoded = map_batches(decode, states, list(map(len, states)), self.decoding_limits)
         return [
@@ -84,11 +83,14 @@ class CRFSegmenter(TaggingSegmenter, WordEncoderPart):
     def sentence_logits(self, sentences: Sequence[Sentence], states: Sequence[Tensor]) -> Tensor:
         """For each EDU but a sentence's first, the log-odds that a new sentence really starts there."""
         assert self.sentence_head
-        pairs = [
-            words[torch.tensor(sentence.edu_edges[1:-1], dtype=torch.long)[:, None] + torch.tensor([-1, 0])]
-            for sentence, words in zip(sentences, states, strict=True)
+        firsts = accumulate(map(len, states), initial=0)
+        starts = [
+            at + edge for at, each in zip(firsts, sentences, strict=False) for edge in each.edu_edges[1:-1]
         ]
-        return self.sentence_head(torch.cat(pairs).flatten(1))[:, 0].float()
+        pairs = torch.cat(list(states))[
+            torch.tensor(starts, dtype=torch.long)[:, None] + torch.tensor([-1, 0])
+        ]
+        return self.sentence_head(pairs.flatten(1))[:, 0].float()
 
     def only_new_sentences(self, sentences: Sequence[Sentence], states: Sequence[Tensor]) -> list[Sentence]:
         """Each with only those of its EDU boundaries at which a new sentence starts."""
@@ -110,9 +112,9 @@ class CRFSegmenter(TaggingSegmenter, WordEncoderPart):
         return cut
 
     def _emissions(self, states: Sequence[Tensor]) -> Tensor:
-        previous = torch.cat([nn.functional.pad(words, (0, 0, 1, -1)) for words in states])
-        emissions = self.head(torch.cat([previous, torch.cat(list(states))], dim=-1))
-        return pad_sequence(list(emissions.split(list(map(len, states)))), batch_first=True)
+        words, mask = torch.cat(list(states)), length_mask(list(map(len, states)), states[0].device)
+        previous = words.roll(1, 0).where(mask.nonzero()[:, 1:] > 0, 0)
+        return padded(self.head(torch.cat([previous, words], dim=-1)), mask)
 
 
 def _tagger(config: CRFSegmenterConfig, tags: int) -> nn.Sequential:

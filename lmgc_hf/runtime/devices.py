@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import linear
 from torch.overrides import TorchFunctionMode
 
@@ -25,6 +26,12 @@ def chosen_device(device: int | str | torch.device | None) -> torch.device:
     if accelerator is None or (accelerator.type == "mps" if device is None else device < 0):
         return torch.device("cpu")
     return torch.device(accelerator.type, device or 0)
+
+
+def attention_for_any_shape(device: torch.device) -> AbstractContextManager[Any]:
+    """Within this block a GPU does without cuDNN's attention, which makes a slow plan for every new shape."""
+    others = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    return sdpa_kernel(others) if device.type == "cuda" else nullcontext()
 
 
 @cache

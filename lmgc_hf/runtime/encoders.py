@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from lmgc_hf.runtime.batching import BatchLimits
-from lmgc_hf.runtime.devices import onednn_linear_layers
+from lmgc_hf.runtime.devices import attention_for_any_shape, onednn_linear_layers
 from lmgc_hf.runtime.int8 import EVERY_PLACE, Int8Encoder, Places, supports_int8
 from lmgc_hf.runtime.tokens import pad_rows
 
@@ -30,9 +30,9 @@ class StockEncoder:
     backbone: PreTrainedModel
 
     def __call__(self, rows: Sequence[Sequence[int]], places: Places = EVERY_PLACE) -> Tensor:
-        input_ids, mask = pad_rows(rows, self.backbone.config.pad_token_id, self.backbone.device)
-        with onednn_linear_layers(self.backbone.device):
-            return self.backbone(input_ids=input_ids, attention_mask=mask).last_hidden_state[mask][places]
+        ids, mask = pad_rows(rows, self.backbone.config.pad_token_id, self.backbone.device)
+        with onednn_linear_layers(ids.device), attention_for_any_shape(ids.device):
+            return self.backbone(input_ids=ids, attention_mask=mask).last_hidden_state[mask][places]
 
 
 class HalfEncoder(StockEncoder):

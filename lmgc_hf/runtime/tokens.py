@@ -118,9 +118,18 @@ def pad_rows(
 ) -> tuple[Tensor, Tensor]:
     """``[rows, longest]`` values, and the boolean mask of the real ones."""
     longest = max(map(len, rows))
-    padded = torch.tensor([[*row, *[value] * (longest - len(row))] for row in rows], device=device)
-    lengths = torch.tensor([len(row) for row in rows], device=device)
-    return padded, torch.arange(longest, device=device) < lengths[:, None]
+    values = torch.tensor([[*row, *[value] * (longest - len(row))] for row in rows], device=device)
+    return values, length_mask(list(map(len, rows)), device)
+
+
+def length_mask(lengths: Sequence[int], device: torch.device | None = None) -> Tensor:
+    """``[rows, longest]``, true on the real part of each row."""
+    return torch.arange(max(lengths), device=device) < torch.tensor(lengths, device=device)[:, None]
+
+
+def padded(vectors: Tensor, mask: Tensor) -> Tensor:
+    """``[rows, longest, size]``, from the vectors of one row after another. The rest is 0."""
+    return vectors.new_zeros(*mask.shape, vectors.shape[1]).masked_scatter(mask[..., None], vectors)
 
 
 def read_subwords(

@@ -15,9 +15,11 @@ from accelerate import PartialState
 from transformers import PreTrainedModel
 
 from lmgc_hf.runtime.devices import chosen_device
+from lmgc_hf.runtime.encoders import Encoder
 from lmgc_hf.runtime.int8 import INT8_BACKBONES, pair_limit
 from lmgc_hf.training.lora import add_lora
-from lmgc_hf.training.packed import packed_matrices
+from lmgc_hf.training.packed import PACKED_BACKBONES, PackedEncoder, packed_matrices
+from lmgc_hf.training.replayed import MOST_BATCH_TOKENS, ReplayedEncoder
 from lmgc_hf.training.settings import Recipe, TrainingSettings
 from lmgc_hf.training.token_budget import LMGCTrainingArguments
 
@@ -56,6 +58,17 @@ class Environment:
         """Whether its frozen layers take the way of ``training.packed``."""
         in_bf16 = self.dtype == torch.bfloat16 and self.state.device.type == "cpu" and has_native_bf16()
         return in_bf16 or self._quantizes(backbone)
+
+    def window_encoder(self, backbone: PreTrainedModel, settings: TrainingSettings) -> Encoder | None:
+        """What trains on windows faster than the stock encoder does here, if anything."""
+        if type(backbone).__name__ not in PACKED_BACKBONES:
+            return None
+        if self.packs(backbone):
+            return PackedEncoder(backbone)
+        is_one_gpu = self.state.device.type == "cuda" and self.state.num_processes == 1
+        if is_one_gpu and settings.lora_rank and settings.batch_tokens <= MOST_BATCH_TOKENS:
+            return ReplayedEncoder(backbone, self.dtype, settings.batch_tokens)
+        return None
 
     def _quantizes(self, backbone: PreTrainedModel) -> bool:
         # A reranker's backbone shares its config. Exact PLL is the paper's method, and never quantised.

@@ -3,16 +3,19 @@
 import copy
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.document.trees import Relation, Tree
 from lmgc_hf.models.configuration import LinkerConfig
-from lmgc_hf.models.linker.features import Features
+from lmgc_hf.models.linker.features import TOPIC_POOLS, Features, Place, pool_words
 from lmgc_hf.models.linker.network import Context, LinkNetwork, Nodes
 from lmgc_hf.models.linker.part import TopDownLinker
+from lmgc_hf.runtime.tokens import length_mask
 from lmgc_hf.training.settings import LinkerSettings
 
 _SIDE_TASK_WEIGHT = 0.7
@@ -77,6 +80,51 @@ class Targets:
         return Targets(edges, self.relations[inside], self.widths[inside], self.attachments[start:end])
 
 
+@dataclass(frozen=True)
+class LinkedRun:
+    """A run of sentences, with its word vectors and its links."""
+
+    sentences: Sequence[Sentence]
+    places: Sequence[Place]
+    states: Sequence[Tensor]
+    targets: Targets
+
+
+class LinkBatch:
+    """Runs laid end to end, so that a network takes them in one pass.
+
+    Attributes:
+        words: The arguments of ``LinkNetwork.read``.
+        candidates: Every split of every link's span, and the mask that lays them out in rows.
+        attached: The sentences that ``attachments`` are known for.
+    """
+
+    def __init__(self, linker: TopDownLinker, runs: Sequence[LinkedRun]) -> None:
+        states, targets = [each for run in runs for each in run.states], [run.targets for run in runs]
+        words, lengths = torch.cat(states).float(), list(map(len, states))
+        pooled, device = pool_words(words, lengths), words.device
+        self.words = linker.standardize(pooled), words, lengths
+        self.sizes = [len(run.sentences) for run in runs]
+        firsts = list(accumulate(self.sizes[:-1], initial=0))
+
+        topics = pooled[:, :TOPIC_POOLS].detach().cpu().split(self.sizes)
+        features = [Features(run.sentences, run.places, own) for run, own in zip(runs, topics, strict=True)]
+        self.features = torch.cat([each.sentences for each in features]).to(device)
+        edges = list(zip(features, (each.edges for each in targets), strict=True))
+        self.links = Nodes.joined([Nodes.of(own, *cuts) for own, cuts in edges], firsts, device)
+        splits = [Nodes.within(own, starts, ends)[0] for own, (starts, _, ends) in edges]
+        counts = torch.cat([ends - starts - 1 for _, (starts, _, ends) in edges]).tolist()
+        self.candidates = Nodes.joined(splits, firsts, device), length_mask(counts, device)
+
+        columns = (
+            (each.relations, each.widths, each.attachments, at + torch.arange(len(each.attachments)))
+            for each, at in zip(targets, firsts, strict=True)
+        )
+        self.relations, self.widths, self.attachments, self.attached = (
+            torch.cat(column).to(device) for column in zip(*columns, strict=True)
+        )
+
+
 class LinkLoss(nn.Module):
     """The negative log-likelihood of a run's splits and labels, and of three side tasks for its sentences.
 
@@ -93,31 +141,27 @@ class LinkLoss(nn.Module):
         self.side_sizes = [count, count + 1, 1]
         self.side = nn.Linear(network.norm.normalized_shape[0], sum(self.side_sizes))
 
-    def forward(
-        self, words: tuple[Tensor, Tensor, list[int]], features: Features, targets: Targets
-    ) -> Tensor:
-        """Summed over the links. ``words`` are the arguments of ``LinkNetwork.read``."""
-        (starts, splits, ends), relations, widths, attachments = (
-            each.to(words[0].device) for each in vars(targets).values()
-        )
-        class_of = relations.new_tensor(
-            [*self.network.classes, self.side_sizes[0]]
-        )  # The last is the root's.
-        candidates, links = Nodes.within(features, starts, ends), Nodes.of(features, starts, splits, ends)
+    def forward(self, batch: LinkBatch) -> Tensor:
+        """Summed over the links."""
+        relations, splits, attachments = batch.relations, batch.links.splits, batch.attachments
+        # The last is the root's.
+        class_of = relations.new_tensor([*self.network.classes, self.side_sizes[0]])
 
         def predict(network: LinkNetwork) -> tuple[Context, Tensor, Tensor]:
-            context = network.context(network.read(*words), features)
-            return context, network.splits(context, *candidates), network.labels(context, links)
+            context = network.context(network.read(*batch.words), batch.features, batch.sizes)
+            return context, network.splits(context, *batch.candidates), network.labels(context, batch.links)
 
         (context, shape, labels), classes = predict(self.network), class_of[relations]
         coarse = labels.masked_fill(class_of[:-1] != classes[:, None], -torch.inf).logsumexp(1)
-        loss = _loss(shape, splits - starts - 1) + (_loss(labels, relations) - coarse.sum()) / 2
+        loss = _loss(shape, splits - batch.links.starts - 1) + (_loss(labels, relations) - coarse.sum()) / 2
 
         before, own, width = self.side(context.sentences).split(self.side_sizes, 1)
         side = _loss(before[splits].log_softmax(1), classes) + _loss(
-            own[: len(attachments)].log_softmax(1), class_of[attachments]
+            own[batch.attached].log_softmax(1), class_of[attachments]
         )
-        loss = loss + _SIDE_TASK_WEIGHT * (side + (width[splits, 0] + 1.5 - widths.log()).square().sum())
+        loss = loss + _SIDE_TASK_WEIGHT * (
+            side + (width[splits, 0] + 1.5 - batch.widths.log()).square().sum()
+        )
         if self.average is None:
             return loss
         _, usual_shape, usual_labels = predict(self.average)

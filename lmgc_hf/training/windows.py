@@ -15,16 +15,17 @@ from lmgc_hf.data.conditions import lowercased, run_on, tokenized, unbroken
 from lmgc_hf.document import Document
 from lmgc_hf.document.sentence import Sentence
 from lmgc_hf.models.encoder import Window
-from lmgc_hf.models.linker.features import TOPIC_POOLS, Features, Place, places_of, pool_words
+from lmgc_hf.models.linker.features import Place, places_of
 from lmgc_hf.models.rst import RSTModel
 from lmgc_hf.runtime.batching import BatchLimits
 from lmgc_hf.runtime.encoders import Runtime
 from lmgc_hf.training.link_examples import sentence_links
-from lmgc_hf.training.link_objective import LinkLoss, Targets
+from lmgc_hf.training.link_objective import LinkBatch, LinkedRun, LinkLoss, Targets
 from lmgc_hf.training.sentences import passages, relation_kinds, without_guesses
 from lmgc_hf.training.settings import BaseSettings
 
 _SUBWORDS_PER_WORD = 1.25
+_ONE_BATCH = BatchLimits(1 << 30)
 # In run-on text every sentence without a stop joins the next, and so does one in this many of the others.
 _MISSED_STOPS = 12
 _STOPS, _CLOSERS = tuple(".!?…。！？؟"), "\"'”’»)]）」"
@@ -166,40 +167,38 @@ class JointLoss(nn.Module):
     def forward(self, excerpts: Sequence[Excerpt]) -> Mapping[str, Any]:
         """``loss``, and the excerpts' ``sentences`` with their word vectors as ``states``."""
         segmenter = self.model.segmenter
-        # Distributed training needs a gradient for every weight, even from a batch without links.
-        loss = 0 * sum(weight.flatten()[0] for weight in self.parameters() if weight.requires_grad)
         if not (sentences := [sentence for excerpt in excerpts for sentence in excerpt.sentences]):
-            return {"loss": loss, "sentences": [], "states": []}
+            return {"loss": _no_loss(self), "sentences": [], "states": []}
         windows = [window for excerpt in excerpts for window in excerpt.windows]
-        states = segmenter.read(
-            windows, Runtime(BatchLimits(1 << 16)) if segmenter.training_encoder else Runtime()
-        )
+        runtime = Runtime(_ONE_BATCH) if segmenter.training_encoder else Runtime.on(segmenter.device)
+        states = segmenter.read(windows, runtime)
         logits = segmenter.sentence_logits(sentences, states)
         missed = logits.new_tensor([each for excerpt in excerpts for each in excerpt.true_starts])
-        loss = loss + nn.functional.binary_cross_entropy_with_logits(logits, missed, reduction="sum")
+        loss = nn.functional.binary_cross_entropy_with_logits(logits, missed, reduction="sum")
         loss = loss + segmenter(sentences, states)["loss"]
 
         remaining, parsed, parsed_states = iter(states), list(sentences), list(states)
+        linked = []
         for excerpt in excerpts:
             own = [next(remaining) for _ in excerpt.sentences]
             for first_word, passage in excerpt.passages:
                 parsed.append(passage)
                 parsed_states.append(torch.cat(own)[first_word - excerpt.first_word :][: len(passage.words)])
             for run, targets in excerpt.links:
-                loss = loss + self._link_loss(excerpt.sentences[run], excerpt.places[run], own[run], targets)
+                linked.append(LinkedRun(excerpt.sentences[run], excerpt.places[run], own[run], targets))
+        loss = loss + (self._link_loss(linked) if linked else _no_loss(self.link_losses))
         loss = loss + self.model.parser(list(map(without_guesses, parsed)), parsed_states)["loss"]
         return {"loss": loss, "sentences": sentences, "states": states}
 
-    def _link_loss(
-        self, sentences: Sequence[Sentence], places: Sequence[Place], states: list[Tensor], targets: Targets
-    ) -> Tensor:
-        with torch.autocast(states[0].device.type, enabled=False):
-            words, lengths = torch.cat(states), list(map(len, states))
-            pooled = pool_words(words, lengths)
-            features = Features(sentences, places, pooled[:, :TOPIC_POOLS].detach())
-            read = self.model.linker.standardize(pooled), words, lengths
-            losses = [link_loss(read, features, targets) for link_loss in self.link_losses]
-            return self.link_weight * torch.stack(losses).mean()
+    def _link_loss(self, runs: Sequence[LinkedRun]) -> Tensor:
+        with torch.autocast(self.model.device.type, enabled=False):
+            batch = LinkBatch(self.model.linker, runs)
+            return self.link_weight * torch.stack([link_loss(batch) for link_loss in self.link_losses]).mean()
+
+
+def _no_loss(module: nn.Module) -> Tensor | int:
+    """Distributed training needs a gradient for every weight, even from a batch that does not use it."""
+    return 0 * sum(weight.flatten()[0] for weight in module.parameters() if weight.requires_grad)
 
 
 def _runs(sentences: Sequence[Sentence]) -> list[list[Sentence]]:

@@ -15,6 +15,7 @@ from lmgc_hf.data.corpus import sentences_of
 from lmgc_hf.data.reading import read_corpus
 from lmgc_hf.document.trees import in_tree_order
 from lmgc_hf.models.rst import RSTModel
+from lmgc_hf.runtime.devices import chosen_device
 from lmgc_hf.runtime.encoders import StockEncoder
 from lmgc_hf.training.base_trainer import BaseModelTrainer, standardized
 from lmgc_hf.training.environment import has_native_bf16
@@ -123,6 +124,14 @@ def test_the_links_alone_train_the_encoder(trained, golds):
         return torch.autograd.grad(loss, model.segmenter.encoder.backbone.embeddings.LayerNorm.weight)[0]
 
     assert torch.equal(gradient(0), gradient(0)) and not torch.allclose(gradient(0), gradient(1))
+
+
+def test_a_batch_loses_as_much_as_its_windows_one_by_one(trained, golds):
+    model = RSTModel.from_pretrained(trained, device=chosen_device(None))
+    excerpts, loss = epoch_of(model, golds, 0, passages=True), JointLoss(model, 1).to(model.device).eval()
+    assert sum(len(each.links) for each in excerpts) > 2
+    alone = sum(loss([each])["loss"] for each in excerpts)
+    torch.testing.assert_close(loss(excerpts)["loss"], alone, atol=0, rtol=1e-3)
 
 
 def test_standardizing_changes_no_vector_of_a_trained_model(trained, golds):

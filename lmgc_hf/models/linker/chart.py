@@ -101,7 +101,7 @@ class Chart:
         }
         self.features = Features(passage.sentences, passage.places, topics.unflatten(1, (TOPIC_POOLS, -1)))
         self._views = [
-            (network, network.context(own, self.features))
+            (network, network.context(own, self.features.sentences, [len(own)]))
             for network, own in zip(linker.networks, vectors, strict=True)
         ]
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from lmgc_hf.models.configuration import LinkerConfig
 from lmgc_hf.models.linker.features import NODE_SIZE, POOLS, SENTENCE_SIZE, Features, word_bags
+from lmgc_hf.runtime.recurrent import read_each
 
 _PAIR_SIZE = 32
 _ROLES = 6  # The first and last sentence of each half, and the mean of each.
@@ -39,6 +40,15 @@ class Nodes:
         mask = torch.arange(int(counts.max()), device=starts.device) < counts[:, None]
         spans, offsets = mask.nonzero().unbind(1)
         return cls.of(features, starts[spans], starts[spans] + offsets + 1, ends[spans]), mask
+
+    @classmethod
+    def joined(cls, runs: Sequence["Nodes"], firsts: Sequence[int], device: torch.device) -> "Nodes":
+        """The nodes of several runs that are laid end to end, and that start at these sentences."""
+        shifted = (
+            (each.starts + at, each.splits + at, each.ends + at, each.features, each.rows + at * _ROLES)
+            for each, at in zip(runs, firsts, strict=True)
+        )
+        return cls(*(torch.cat(column).to(device) for column in zip(*shifted, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -105,10 +115,15 @@ class LinkNetwork(nn.Module):
         cues = nn.functional.embedding_bag(every, self.cues(words), starts, mode="max").relu()
         return self.pooled(self.input_dropout(pooled)) + self.cue_output(self.dropout(cues))
 
-    def context(self, vectors: Tensor, features: Features) -> Context:
-        """From what ``read`` gave for a run of sentences."""
-        alone = self.norm(vectors + 2 * self.features(features.sentences.to(vectors.dtype)))
-        sentences = self.dropout(alone + 2 * self.lstm(self.dropout(alone))[0])
+    def context(self, vectors: Tensor, features: Tensor, sizes: Sequence[int]) -> Context:
+        """From what ``read`` gave for runs of so many sentences, and from ``Features.sentences``."""
+        alone = self.norm(vectors + 2 * self.features(features.to(vectors.dtype)))
+        inputs = self.dropout(alone)
+        if inputs.is_cpu:  # oneDNN's fast LSTM takes no packed sequences.
+            around = torch.cat([self.lstm(run)[0] for run in inputs.split(list(sizes))])
+        else:
+            around = read_each(self.lstm, inputs, sizes)
+        sentences = self.dropout(alone + 2 * around)
         # A half is a weighted mean of its sentences, so that its central ones can count for more.
         weights = self.weight(sentences).float().clamp(-_LARGEST_LOG_WEIGHT, _LARGEST_LOG_WEIGHT).exp()
         return Context(

@@ -23,7 +23,6 @@ from lmgc_hf.training.job import Job, digest_sentences, digest_trees, digest_wei
 from lmgc_hf.training.link_examples import link_examples, link_inventory
 from lmgc_hf.training.link_objective import untrained_linker
 from lmgc_hf.training.lora import lowest_layers
-from lmgc_hf.training.packed import PACKED_BACKBONES, PackedEncoder
 from lmgc_hf.training.pretrained import check_backbone, on_pretrained
 from lmgc_hf.training.sentences import relation_inventory
 from lmgc_hf.training.settings import BaseSettings, FineTuningSettings, Recipe
@@ -201,8 +200,8 @@ def _train(
             stack.enter_context(standardized(model.segmenter, sample(list(train), 30), is_new))
         backbones = [part.encoder.backbone for part in owners]
         stack.enter_context(environment.adapted(backbones, settings.lora_rank, settings.frozen_layers))
-        if in_context and environment.packs(backbones[0]) and type(backbones[0]).__name__ in PACKED_BACKBONES:
-            model.segmenter.training_encoder = PackedEncoder(backbones[0])
+        if in_context and (encoder := environment.window_encoder(backbones[0], settings)):
+            model.segmenter.training_encoder = encoder
             stack.callback(delattr, model.segmenter, "training_encoder")
         arguments = environment.arguments(settings, folder, job.recipe.seed, validate=bool(validation))
         trained = JointLoss(model, settings.link_weight) if in_context else model

@@ -12,12 +12,12 @@ from tqdm.auto import tqdm
 from transformers import set_seed
 
 from lmgc_hf.data.conditions import marked
-from lmgc_hf.models.linker.features import SHORT_TEXT, TOPIC_POOLS, Features, Place, pool_words
+from lmgc_hf.models.linker.features import SHORT_TEXT, Place, pool_words
 from lmgc_hf.models.linker.network import LinkNetwork
 from lmgc_hf.models.linker.part import TopDownLinker
 from lmgc_hf.training.job import Job, digest_trees, fingerprint
 from lmgc_hf.training.link_examples import Example, View, link_examples
-from lmgc_hf.training.link_objective import LinkLoss, Targets, untrained_linker
+from lmgc_hf.training.link_objective import LinkBatch, LinkedRun, LinkLoss, Targets, untrained_linker
 from lmgc_hf.training.settings import LinkerSettings
 from lmgc_hf.training.stages.base_models import BaseModels
 from lmgc_hf.training.stages.relabelling import relabelled_linker
@@ -68,7 +68,7 @@ def fitted_linker(job: Job, base: BaseModels, examples: Sequence[Example]) -> To
 def new_linker(settings: LinkerSettings, examples: Sequence[Example], seed: int) -> TopDownLinker:
     """A linker trained from random weights."""
     set_seed(seed)
-    pooled = torch.cat([_pooled(example.plain)[0] for example in examples])
+    pooled = torch.cat([_pooled(example.plain) for example in examples])
     relations = {(link.nuclearity, link.label) for example in examples for link in example.links}
     linker = untrained_linker(settings, relations, pooled.shape[2])
     assert linker
@@ -93,22 +93,16 @@ def _train(
         excerpts = [
             example.under(link) for example, link in rng.choices(short, k=settings.excerpts if short else 0)
         ]
-        return torch.stack([loss_of(objective, example) for example in (examples[index], *excerpts)]).sum()
+        return objective(LinkBatch(linker, [shown(example) for example in (examples[index], *excerpts)]))
 
-    def loss_of(objective: LinkLoss, example: Example) -> Tensor:
+    def shown(example: Example) -> LinkedRun:
         view = example.marked if rng.random() < settings.marked_share else example.plain
         places = view.places
         if rng.random() < settings.unbroken_share:
             view, places = example.unbroken or view, [Place()] * len(places)
         elif rng.random() < _PROSE_SHARE:
             places = [Place(place.opens) for place in places]
-        pooled, words, lengths = _pooled(view)
-        features = Features(view.sentences, places, pooled[:, :TOPIC_POOLS])
-        return objective(
-            (linker.standardize(pooled), words, lengths),
-            features,
-            Targets.of(example.links, linker.relations),
-        )
+        return LinkedRun(view.sentences, places, view.states, Targets.of(example.links, linker.relations))
 
     for number, network in enumerate(linker.networks, 1):
         order = [
@@ -118,9 +112,8 @@ def _train(
     return linker.eval()
 
 
-def _pooled(view: View) -> tuple[Tensor, Tensor, list[int]]:
-    words, lengths = torch.cat(list(view.states)).float(), list(map(len, view.states))
-    return pool_words(words, lengths), words, lengths
+def _pooled(view: View) -> Tensor:
+    return pool_words(torch.cat(list(view.states)).float(), list(map(len, view.states)))
 
 
 def _fit(
