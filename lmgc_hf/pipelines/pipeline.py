@@ -1,5 +1,6 @@
 """``pipeline("rst-parsing")``: documents in, EDUs and trees out."""
 
+import copy
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
@@ -126,7 +127,15 @@ class RSTPipeline(Pipeline):
 
     def __getstate__(self) -> dict[str, Any]:
         # `Dataset.map` finds its cache by a hash of this, which use must not change.
-        return {**vars(self), "_multilingual": None}
+        model = copy.deepcopy(self.model).cpu() if self.device.type == "cuda" else self.model
+        return {**vars(self), "model": model, "_multilingual": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self.device.type == "cuda":
+            # A forked worker of `Dataset.map` cannot use its parent's CUDA.
+            self.device = torch.device("cpu") if torch.cuda._is_in_bad_fork() else self.device
+            self.model.to(self.device)
 
     def _options(self, inputs: Any, kwargs: dict[str, Any]) -> Options:
         _, settings, _ = self._sanitize_parameters(**kwargs)

@@ -40,6 +40,8 @@ class ReplayedEncoder:
         self.backbone, self.size = backbone, _SIZE_STEP * (1 + batch_tokens * 3 // 2 // _SIZE_STEP)
         states = torch.zeros(self.size, backbone.config.hidden_size, device=backbone.device)
         sample = states, torch.zeros(self.size, dtype=torch.long, device=backbone.device)
+        # Recording takes a stream of its own, which PyTorch would warn of.
+        torch.autograd.graph.set_warn_on_accumulate_grad_stream_mismatch(False)
         with attention_for_any_shape(backbone.device), torch.random.fork_rng([backbone.device]):
             self.layers = torch.cuda.make_graphed_callables(EndToEnd(backbone, dtype).train(), sample)
 

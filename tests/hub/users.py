@@ -18,7 +18,7 @@ _NOT_INSTALLED = "lmgc_hf wrapt accelerate datasets evaluate peft pyarrow pandas
 def fine_tune(model):
     """One step on a reranker's own masked-LM loss, as anyone can take it."""
     reranker = model.tree_rerankers[0]
-    ids = reranker.tokenizer(TEXTS[0], return_tensors="pt")["input_ids"]
+    ids = reranker.tokenizer(TEXTS[0], return_tensors="pt")["input_ids"].to(reranker.device)
     reranker(ids, labels=ids).loss.backward()
     torch.optim.SGD(reranker.parameters(), lr=0.5).step()
 

@@ -60,7 +60,7 @@ def assert_trained_and_reranks(parser, backbone):
     [reranker] = [*model.segmentation_rerankers, *model.tree_rerankers]
     before, after = load_file(backbone / "model.safetensors"), reranker.state_dict()
     layers = [name for name in before if ".layer.0." in name or ".h.0." in name]
-    assert any(not torch.equal(before[name], after[name]) for name in layers)
+    assert any(not torch.equal(before[name], after[name].cpu()) for name in layers)
     [analysis] = model.decode(
         parser.preprocess(TEXT if model.segmentation_rerankers else {"edus": [EDUS]})
         .with_sentences()
@@ -145,7 +145,7 @@ def test_other_settings_train_and_predict(train, tiny_backbone, overrides):
 def test_label_rows_train_while_the_words_stay_frozen(train, tiny_backbone, setting):
     reranker = assert_trained_and_reranks(train(only("e", **setting)), tiny_backbone)
     before = load_file(tiny_backbone / "model.safetensors")["mpnet.embeddings.word_embeddings.weight"]
-    moved = (reranker.lm_head.decoder.weight - before).abs().amax(dim=1) > 1e-3
+    moved = (reranker.lm_head.decoder.weight.cpu() - before).abs().amax(dim=1) > 1e-3
     assert moved.nonzero().flatten().tolist() == [reranker.config.label_tokens["[EDU]"]]
 
 

@@ -125,7 +125,7 @@ def test_the_teacher_goes_on_where_it_stopped(tiny_parser, tmp_path, monkeypatch
     expected = Document.from_dict(tiny_parser("\n\n".join(KEPT), scope="document"))
     assert [each.relations() for each in distillation.read_parses(tmp_path)] == [expected.relations()] * 3
     stored = load_file(tmp_path / "000000002.safetensors")["teacher-2"].float()
-    torch.testing.assert_close(stored, torch.cat(model.segmenter.encode(SENTENCES)), atol=0.1, rtol=0)
+    torch.testing.assert_close(stored, torch.cat(model.segmenter.encode(SENTENCES)).cpu(), atol=0.1, rtol=0)
 
 
 def test_a_folder_without_text_is_refused(tmp_path):

@@ -46,7 +46,7 @@ def test_a_label_that_only_a_candidate_has_gets_a_token(trainer_for, tiny_parser
     trainer = trainer_for(scoring=scoring, train_dataset=[example])
     known, now = before.config.label_tokens, trainer.model.config.label_tokens
     assert known.items() < now.items() and len(set(now.values())) == len(now)
-    ids = torch.tensor([*known.values()])
+    ids = torch.tensor([*known.values()], device=before.device)
     assert torch.equal(trainer.model.embed(ids), before.embed(ids))
     assert trainer.train().global_step == 2
 
