@@ -29,9 +29,11 @@ tree_reranker:
   learning_rate: 7e-4
   head_steps: 200
   warm_start_steps: 800
-  max_steps: 1600
+  max_steps: 6600
   predicted_share: 0.1
   random_share: 0
   focus: 200
   negative_weight: 10
   snapshots: 4
+  # The few sentences that exact PLL has time for cannot tell late checkpoints apart.
+  keep_best: false
