@@ -20,6 +20,7 @@ from lmgc_hf.text.printing import Table
 
 # The model's own recipe goes without its teacher and rerankers.
 FROM_BACKBONE = ["distillation=null", "reranker=null", "segmentation_reranker=null", "tree_reranker=null"]
+SMALL_BATCHES = "base.batch_tokens=512"  # With larger ones, an epoch of a small corpus is a single step.
 Outcome = tuple[str, float | None, bool]  # The kind, score and rightness of a relation from raw text.
 
 
@@ -66,7 +67,7 @@ def main() -> None:
     arguments.add_argument("--epochs", type=int, default=40, help="from the backbone")
     arguments.add_argument("--set", nargs="+", default=[], metavar="NAME=VALUE", help="for fine-tuning")
     args = arguments.parse_args()
-    from_backbone = ["--recipe", args.recipe or args.model, "--set", *FROM_BACKBONE]
+    from_backbone = ["--recipe", args.recipe or args.model, "--set", *FROM_BACKBONE, SMALL_BATCHES]
     runs = {
         "From the backbone": [*from_backbone, f"base.epochs={args.epochs}"],
         "Fine-tuned": ["--model", args.model, *(f"--set={setting}" for setting in args.set)],

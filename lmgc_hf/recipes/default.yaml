@@ -1,4 +1,4 @@
-# lmgc_hf.DEFAULT_MODEL, from GUM and a student of the large model. It is sized for a CPU.
+# lmgc_hf.DEFAULT_MODEL, from GUM and a student of the large model.
 precision: auto
 quantize: true
 num_candidates: 8
@@ -25,13 +25,14 @@ base:
   window_words: 176
   lead_words: 16
   passages: true
-  epochs: 0.75
-  learning_rate: 7e-4
-  head_learning_rate: 7e-4
+  epochs: 1.75
+  batch_tokens: 2048
+  learning_rate: 1e-3
+  head_learning_rate: 1e-3
   warmup: 0.04
   tokenized_share: 0.1
   lowercase_share: 0.07
-  masked_share: 0.03
+  masked_share: 0.06
 
 linker:
   networks: 2

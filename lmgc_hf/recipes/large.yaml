@@ -40,7 +40,7 @@ reranker:
   epochs: 1
   learning_rate: 6e-4
   warmup: 0.04
-  segmentation_margin: 4
-  tree_margin: 4
+  segmentation_margin: 1.5
+  tree_margin: 1.5
 
 signals: {}
