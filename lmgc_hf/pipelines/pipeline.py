@@ -53,6 +53,8 @@ class RSTPipeline(Pipeline):
     _load_tokenizer = _load_processor = _load_feature_extractor = False
     _load_image_processor = _load_video_processor = False
 
+    device: torch.device
+
     def __init__(self, model: RSTModel, **kwargs: Any) -> None:
         if not hasattr(model, "predict"):
             raise TypeError(f"the {TASK} task needs an RSTModel, not a {type(model).__name__}")
@@ -131,7 +133,7 @@ class RSTPipeline(Pipeline):
         return {**vars(self), "model": model, "_multilingual": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         if self.device.type == "cuda":
             # A forked worker of `Dataset.map` cannot use its parent's CUDA.
             self.device = torch.device("cpu") if torch.cuda._is_in_bad_fork() else self.device

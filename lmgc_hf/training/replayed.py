@@ -1,6 +1,7 @@
 """Training adapters on a GPU, where a transformer's many kernels take longer to start than to run."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -43,7 +44,7 @@ class ReplayedEncoder:
         # Recording takes a stream of its own, which PyTorch would warn of.
         torch.autograd.graph.set_warn_on_accumulate_grad_stream_mismatch(False)
         with attention_for_any_shape(backbone.device), torch.random.fork_rng([backbone.device]):
-            self.layers = torch.cuda.make_graphed_callables(EndToEnd(backbone, dtype).train(), sample)
+            self.layers: Any = torch.cuda.make_graphed_callables(EndToEnd(backbone, dtype).train(), sample)
 
     def __call__(self, rows: Sequence[Sequence[int]], places: Places = EVERY_PLACE) -> Tensor:
         backbone, count = self.backbone, sum(map(len, rows))
