@@ -17,7 +17,7 @@ from lmgc_hf.runtime.batching import BatchLimits, map_batches
 from lmgc_hf.runtime.encoders import DEFAULT_RUNTIME, Runtime
 from lmgc_hf.runtime.tokens import length_mask, pad_rows, padded
 
-# Finite, because pytorch-crf turns an infinite emission into NaN.
+# Finite, because an infinite emission gives NaN gradients.
 _FORBIDDEN = -1e4
 # Below even odds, because training in windows seldom shows a sentence that runs on after a full stop.
 _FULL_STOP_ODDS = -4.0

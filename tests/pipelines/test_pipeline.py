@@ -23,7 +23,8 @@ LONGER = "If the cook waited, we left early because they stayed home. The pilot 
 
 def test_the_result_has_the_documented_shape(tiny_parser):
     result = tiny_parser({"text": TEXT, "id": "note"})
-    assert 0 < result["relations"][0].pop("score") <= 1
+    least = 0.5 if tiny_parser.device.type == "cpu" else 0  # A GPU trains the tiny model to other weights.
+    assert least < result["relations"][0].pop("score") <= 1
     assert result == {
         "id": "note",
         "text": TEXT,

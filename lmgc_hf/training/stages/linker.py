@@ -58,7 +58,7 @@ def fitted_linker(job: Job, base: BaseModels, examples: Sequence[Example]) -> To
     start = TopDownLinker.from_pretrained(base.linker, dtype="float32") if base.linker else job.source_linker
     if start is None:
         return new_linker(settings, examples, seed)
-    linker = relabelled_linker(start.cpu(), examples, job.keeps_relations)
+    linker = relabelled_linker(start, examples, job.keeps_relations)
     set_seed(seed)
     return _train(
         linker, replace(settings, epochs=tuning.linker_epochs) if tuning else settings, examples, seed
