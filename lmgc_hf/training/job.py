@@ -8,7 +8,7 @@ import json
 import logging
 import shutil
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,8 @@ from lmgc_hf.training.lora import save_trained
 from lmgc_hf.training.settings import Recipe
 
 logger = logging.getLogger(__name__)
+
+_PRECISION_MARK = "precision-"
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Job:
     descriptions: dict[str, str]
     environment: Environment
     work: Path
+    stages: list[Path] = field(default_factory=list)
 
     @property
     def is_main(self) -> bool:
@@ -90,6 +93,13 @@ class Job:
         """How the finished model will compute, and so what its mixing and its linker are fitted to."""
         return Runtime.on(self.environment.state.device, self.quantize)
 
+    @property
+    def precision(self) -> str:
+        """What the stages so far have trained in. A run can move to another machine, and so have several."""
+        marks = (mark.name for folder in self.stages for mark in folder.glob(f"{_PRECISION_MARK}*"))
+        used = {mark.removeprefix(_PRECISION_MARK) for mark in marks}
+        return " and ".join(sorted(used)) or self.environment.precision
+
     def stage(self, name: str, inputs: Any, work: Callable[[Path], None]) -> Path:
         """The folder that ``work`` filled for these inputs. All ranks call this, and all run ``work``.
 
@@ -97,11 +107,14 @@ class Job:
         """
         folder = self.work / f"{name}-{fingerprint(inputs)}"
         finished = folder / "finished.json"
+        self.stages.append(folder)
         if finished.exists():
             logger.info("%s: finished earlier, in %s", name, folder)
             return folder
         logger.info("%s: %s, in %s", name, "resuming" if folder.exists() else "starting", folder)
         folder.mkdir(parents=True, exist_ok=True)
+        if self.is_main:
+            _mark_precision(folder, self.environment.precision)
         work(folder)
         self.environment.state.wait_for_everyone()
         if self.is_main:
@@ -126,6 +139,14 @@ class Job:
             save_trained(part, folder, over=origin.folder)
         else:
             part.save_pretrained(folder)
+
+
+def _mark_precision(stage: Path, precision: str) -> None:
+    """A stage without a checkpoint starts again, so its earlier precisions no longer count."""
+    if not any(stage.glob("checkpoint-*")):
+        for mark in stage.glob(f"{_PRECISION_MARK}*"):
+            mark.unlink()
+    (stage / f"{_PRECISION_MARK}{precision}").touch()
 
 
 def fingerprint(inputs: Any) -> str:

@@ -97,6 +97,20 @@ class TestResuming:
         torch.testing.assert_close(weights(tmp_path), left_alone, atol=0, rtol=0)
 
 
+@pytest.mark.parametrize(("fatal_step", "recorded"), [(2, "bf16"), (5, "bf16 and fp32")])
+def test_the_record_has_each_precision_that_the_weights_were_trained_in(
+    tiny_backbone, rstdt, tmp_path, monkeypatch, fatal_step, recorded
+):
+    def train(precision):
+        Run(shrunk_paper(tiny_backbone, OFTEN | {"precision": precision}), rstdt, tmp_path).train()
+
+    interrupt(monkeypatch, BiLSTMTrainer, "training_step", fatal_step)
+    with pytest.raises(KeyboardInterrupt):
+        train("fp32")
+    train("bf16")
+    assert json.loads((tmp_path / "training.json").read_text())["precision"] == recorded
+
+
 def test_two_cpu_ranks_train_one_model_on_different_batches(tiny_backbone, rstdt, tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

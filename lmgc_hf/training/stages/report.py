@@ -38,7 +38,7 @@ def record_of(job: Job) -> Json:
         "corpus": job.data.name,
         TEXTS: recorded_texts(job.data.corpus),
         "recipe": asdict(job.recipe),
-        "precision": job.environment.precision,
+        "precision": job.precision,
         "processes": job.environment.state.num_processes,
     }
 
