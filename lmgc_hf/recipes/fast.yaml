@@ -21,11 +21,13 @@ base:
   head_dropout: 0.05
   window_words: 176
   lead_words: 16
-  epochs: 3.5
+  epochs: 7
+  batch_tokens: 1024
   learning_rate: 1e-3
   head_learning_rate: 1e-3
   warmup: 0.03
   tokenized_share: 0.1
+  masked_share: 0.03
 
 linker:
   networks: 1
