@@ -46,6 +46,7 @@ class Run:
     def __init__(self, recipe: Recipe, data_dir: Path, output_dir: Path, overwrite: bool = False) -> None:
         self.output = OutputFolder(output_dir, Path(recipe.work_dir or output_dir / WORK_FOLDER), overwrite)
         source_folder = _source_folder(recipe, output_dir)
+        _check_is_not_the_teacher(recipe, output_dir)
         self.output.check_is_ours()
         environment = Environment.start(recipe)
         descriptions = read_descriptions(recipe.label_descriptions)
@@ -105,6 +106,16 @@ def _source_folder(recipe: Recipe, output_dir: Path) -> Path | None:
             f"{output_dir} is the model that this run starts from; give --output_dir a new folder"
         )
     return folder
+
+
+def _check_is_not_the_teacher(recipe: Recipe, output_dir: Path) -> None:
+    """Once it exists, a folder with a bundled teacher's name would be read in that teacher's place."""
+    teacher = recipe.distillation and recipe.distillation.teacher
+    if teacher and output_dir.resolve() in (Path(teacher).resolve(), Path(resolve_model(teacher)).resolve()):
+        raise ValueError(
+            f"{output_dir} would take the place of this run's teacher, {teacher}; "
+            "give --output_dir another folder"
+        )
 
 
 def _load_source(folder: Path, environment: Environment) -> Source:

@@ -62,6 +62,14 @@ def test_a_teacher_is_known_by_its_weights_and_not_by_its_name(train_student, ti
     assert consultations(moved) == 2
 
 
+@pytest.mark.parametrize("teacher", ["large", "./large/"])
+def test_a_student_does_not_take_its_teacher_s_folder_or_name(train_student, tmp_path, monkeypatch, teacher):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match="would take the place of this run's teacher"):
+        train_student("large", **{"distillation.teacher": teacher})
+    assert not (tmp_path / "large").exists()
+
+
 def test_imitation_brings_the_word_vectors_to_the_teacher_s(train_student, tiny_parser):
     def distance(weight):
         settings = {"distillation.imitation_weight": weight, "base.epochs": "8", "base.head_dropout": "0"}
