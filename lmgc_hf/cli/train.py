@@ -23,8 +23,8 @@ HELP = "Train a parser by a recipe, or fine-tune one."
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The command's options."""
-    recipes = "smoke, default, fast, large, multilingual, paper, replication, enhance_e, enhance_r, linker"
-    parser.add_argument("--recipe", help=f"{recipes}, signals, fine_tune or a YAML file")
+    recipes = "smoke, default, fast, large, teacher, multilingual, paper, replication, enhance_e, enhance_r"
+    parser.add_argument("--recipe", help=f"{recipes}, linker, signals, fine_tune or a YAML file")
     parser.add_argument("--model", help="fine-tune this: a bundled model's name, a folder or a Hub id")
     skip_help = "leave out the files that cannot be read"
     parser.add_argument("--skip_bad_files", "--skip-bad-files", action="store_true", help=skip_help)

@@ -1,4 +1,4 @@
-# lmgc_hf.DEFAULT_MODEL, from GUM and a student of the large model.
+# lmgc_hf.DEFAULT_MODEL, from GUM and a student of a large model.
 precision: auto
 quantize: true
 num_candidates: 8

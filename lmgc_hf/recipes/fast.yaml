@@ -1,4 +1,4 @@
-# The small bundled model, lmgc_hf.FAST_MODEL: a student of the large one, without rerankers.
+# The small bundled model, lmgc_hf.FAST_MODEL: a student of a large one, without rerankers.
 precision: auto
 quantize: true
 

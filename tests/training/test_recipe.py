@@ -115,7 +115,7 @@ def test_a_recipe_saved_on_windows_reads_the_same(tmp_path, encoding):
 
 
 def test_an_unknown_recipe_lists_the_bundled_ones():
-    with pytest.raises(ValueError, match=r"one of default, .*paper, .*smoke, not 'papr'"):
+    with pytest.raises(ValueError, match=r"one of default, .*paper, .*smoke, teacher, not 'papr'"):
         load_recipe("papr")
 
 
